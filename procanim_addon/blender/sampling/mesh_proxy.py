@@ -53,6 +53,10 @@ def edges_of(mesh: bpy.types.Mesh) -> np.ndarray:
     return _attribute(mesh, ".edge_verts", "value", np.empty((len(mesh.edges), 2), np.int32))
 
 
+def _corners_of(mesh: bpy.types.Mesh) -> np.ndarray:
+    return _attribute(mesh, ".corner_vert", "value", np.empty(len(mesh.loops), np.int32))
+
+
 def floats_of(mesh: bpy.types.Mesh, name: str) -> np.ndarray:
     return _attribute(mesh, name, "value", np.empty(len(mesh.vertices), np.float32))
 
@@ -61,6 +65,18 @@ def surface_of(mesh: bpy.types.Mesh, weights: np.ndarray | None = None) -> Surfa
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
     return Surface(vertices_of(mesh), triangles, weights, edges=edges_of(mesh))
+
+
+def _only_diagonals_differ(one: np.ndarray, other: np.ndarray) -> bool:
+    """Return whether the same quads are split differently, as by Triangulate after an armature."""
+    shared = (one[:, :, None] == other[:, None]).sum(axis=(1, 2))
+    if not (shared >= 2).all() or not (shared == 2).any():
+        return False
+    # A hash of the rim, to which an edge between two faces adds nothing.
+    starts = np.array([one, other], np.int64) + 1
+    ends = np.roll(starts, 1, axis=2)
+    rims = (starts * ends * (starts**3 - ends**3)).sum(axis=(1, 2))
+    return bool(rims[0] == rims[1])
 
 
 def is_plain(obj: bpy.types.Object) -> bool:
@@ -117,7 +133,8 @@ class MeshProxy:
         return self._proxy.evaluated_get(depsgraph).data
 
     def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
-        return surface_of(self.mesh(depsgraph), self.weights(depsgraph))
+        mesh = self.mesh(depsgraph)
+        return replace(surface_of(mesh, self.weights(depsgraph)), corners=_corners_of(mesh))
 
     def surface_after(self, depsgraph: bpy.types.Depsgraph, last: Surface) -> Surface:
         """Return the surface. It shares the topology of `last`, or is `last`, if it can."""
@@ -125,8 +142,13 @@ class MeshProxy:
         vertices = vertices_of(mesh)
         counts = len(vertices), len(mesh.loops) - 2 * len(mesh.polygons)
         is_alike = counts == (len(last.vertices), len(last.triangles))
-        if not is_alike or not np.array_equal(edges_of(mesh), last.edges):
-            return surface_of(mesh, weights)
+        if not is_alike:
+            return self.surface(depsgraph)
+        has_edges = np.array_equal(edges_of(mesh), last.edges)
+        if not has_edges or not np.array_equal(_corners_of(mesh), last.corners):
+            surface = self.surface(depsgraph)
+            if not _only_diagonals_differ(surface.triangles, last.triangles):
+                return surface
         is_still = weights is None or last.weights is None or np.array_equal(weights, last.weights)
         if is_still and np.array_equal(vertices, last.vertices):
             return last

@@ -238,8 +238,17 @@ class Reader:
                 if rest.weights is not None and (weights := source.weights(depsgraph)) is not None:
                     group.append(_unless_same(weights, rest.weights))
             for obj, first, series in zip(self._changing, firsts, recording.series, strict=True):
+                last = series[-1] if series else first
                 if isinstance(proxy := self._mesh_sources[obj], MeshProxy):
-                    series.append(proxy.surface_after(depsgraph, series[-1] if series else first))
+                    last = proxy.surface_after(depsgraph, last)
+                    if series and index == len(frames) - 1 and last.edges is not first.edges:
+                        # The next chunk reads this frame again, and must get the same triangles.
+                        anew = proxy.surface_after(depsgraph, first)
+                        if anew.edges is first.edges:
+                            last = anew
+                        elif not np.array_equal(anew.triangles, last.triangles):
+                            last = replace(last, triangles=anew.triangles)
+                series.append(last)
         return recording
 
     def _matrix(self, obj: Object, depsgraph: bpy.types.Depsgraph) -> list[tuple[float, ...]]:
@@ -276,8 +285,7 @@ class Reader:
                 moving_weights=_if_changed(group, rest.weights),
             )
         for obj, series in zip(self._changing, recording.series, strict=True):
-            if any(each is not samples.meshes[obj] for each in series):
-                samples.meshes[obj] = replace(samples.meshes[obj], series=series)
+            samples.meshes[obj] = with_series(samples.meshes[obj], series)
         return samples
 
 
@@ -285,6 +293,23 @@ def can_change(request: Request) -> bool:
     """Return whether anything in the request can move or deform."""
     can_move = any(map(dependencies.can_move, request.placed))
     return can_move or any(map(mesh_inputs.can_deform, request.meshes))
+
+
+def with_series(first: Surface, series: list[Surface]) -> Surface:
+    """Return the first frame's mesh with its samples, as a series if their topology differs."""
+    if any(each.edges is not first.edges for each in series):
+        return replace(first, series=series)
+    shapes = [_unless_same(each.vertices, first.vertices) for each in series]
+    weights = [
+        _unless_same(each.weights, first.weights)
+        for each in series
+        if each.weights is not None and first.weights is not None
+    ]
+    return replace(
+        first,
+        moving=_if_changed(shapes, first.vertices),
+        moving_weights=_if_changed(weights, first.weights),
+    )
 
 
 def _matched(obj: Object, vertices: np.ndarray, first: Surface, frame: float) -> np.ndarray:
@@ -295,14 +320,14 @@ def _matched(obj: Object, vertices: np.ndarray, first: Surface, frame: float) ->
     if len(vertices) != len(first.vertices):
         raise InputError(
             f"'{obj.name}' goes from {len(first.vertices):,} to {len(vertices):,} vertices at "
-            f"frame {frame:g}. Its mesh may deform but must keep its vertices: apply or turn off "
-            "the modifier that changes them."
+            f"frame {frame:g}. In this role its mesh may deform but must keep its vertices: apply "
+            "or turn off the modifier that changes them."
         )
     return _unless_same(vertices, first.vertices)
 
 
 def _unless_same(now: np.ndarray, first: np.ndarray) -> np.ndarray:
-    return first if np.array_equal(now, first) else now
+    return first if now is first or np.array_equal(now, first) else now
 
 
 def _if_changed(samples: list[np.ndarray], first: np.ndarray | None) -> np.ndarray | None:

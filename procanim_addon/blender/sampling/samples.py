@@ -70,16 +70,24 @@ class Surface:
     moving: np.ndarray | None = None
     #: (s, v) float32, or None if that would equal `weights` at every sample.
     moving_weights: np.ndarray | None = None
-    #: In place of those two, for a mesh in `Request.changing`: the mesh at each sample, or None if
-    #: all equal this one. Those with the same topology as the one before share its `edges`.
+    #: In place of those two, for a mesh in `Request.changing` whose topology is not always this
+    #: one's: the mesh at each sample. Those with the topology of the one before share its `edges`.
     series: list[Surface] | None = None
     #: (e, 2) int32, the loose ones among them.
     edges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
+    #: The vertex at each corner of each face, if it was read through a `MeshProxy`.
+    corners: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
     #: These are read for a body only.
     groups: dict[str, np.ndarray] = field(default_factory=dict)
     bevel: Bevel | None = None
     #: Whether it is no mistake for it to have no faces, as with snow that never settles.
     may_be_empty: bool = False
+
+    def shapes(self, count: int) -> list[np.ndarray]:
+        """Return the vertices at each of the `count` samples."""
+        if self.series:
+            return [each.vertices for each in self.series]
+        return [self.vertices] * count if self.moving is None else list(self.moving)
 
 
 @dataclass(frozen=True)
