@@ -8,6 +8,7 @@ from typing import Any
 from ...base.settings import Setting, Values, number, vector
 from ...physics import integrators
 from ...physics.gas_wind import settings as gas
+from ...physics.grains import settings as grains
 from . import look
 from .packing import settings as packing
 
@@ -99,6 +100,7 @@ SETTINGS = (
             group="Forces"),
 
     *gas.SETTINGS,
+    *grains.SETTINGS,
 
     number("repulsion", 0.0,
            "Force between two particles that are one metre apart. Negative values attract",
