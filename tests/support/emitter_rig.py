@@ -135,14 +135,24 @@ class Rig:
     """`matrix`, `bend` and any setting may be functions of seconds."""
 
     def __init__(
-        self, colliders=(), matrix=None, mesh=None, weights=None, bend=None, fps=24, **settings
+        self,
+        colliders=(),
+        matrix=None,
+        mesh=None,
+        weights=None,
+        bend=None,
+        fps=24,
+        static=(),
+        animated=(),
+        **settings,
     ):
         self._keyed = {SETTING + name: v for name, v in settings.items() if callable(v)}
         self._keyed[names.MATRIX] = pose() if matrix is None else matrix
         if bend:
             self._keyed[names.MESH_VERTICES] = bend
         self.settings = DEFAULTS | {k: v(0) if callable(v) else v for k, v in settings.items()}
-        self._colliders, static = colliders, collider_statics(colliders)
+        self._colliders, static = colliders, collider_statics(colliders) | dict(static)
+        self._keyed.update(animated)
         if mesh:
             static |= {names.MESH_VERTICES: mesh[0], names.MESH_TRIANGLES: mesh[1]}
         if weights is not None:

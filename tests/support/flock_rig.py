@@ -28,11 +28,19 @@ class Rig:
     """
 
     def __init__(
-        self, leader=None, predator=None, bounds=None, colliders=(), fps=24, static=(), **settings
+        self,
+        leader=None,
+        predator=None,
+        bounds=None,
+        colliders=(),
+        fps=24,
+        static=(),
+        animated=(),
+        **settings,
     ):
         self._keyed = {name: value for name, value in settings.items() if callable(value)}
         self.settings = DEFAULTS | settings | {n: value(0) for n, value in self._keyed.items()}
-        self._colliders = colliders
+        self._colliders, self._animated = colliders, dict(animated)
         static = {"origin": np.zeros(3)} | collider_statics(colliders) | dict(static)
         self.job = Job("flock", 1, self.settings, fps, 0, 10**6, static)
         self._leader, self._predator, self._bounds = leader, predator, bounds
@@ -45,6 +53,8 @@ class Rig:
         arrays = {"predators": np.zeros((len(times), 0, 3))}
         for name, value in self._keyed.items():
             arrays[SETTING + name] = np.array([value(t) for t in times], float)
+        for name, value in self._animated.items():
+            arrays[name] = np.array([value(t) for t in times], float)
         if self._predator:
             arrays["predators"] = np.array([[self._predator(t)] for t in times], float)
         if self._leader:

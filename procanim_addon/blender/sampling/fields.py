@@ -17,6 +17,7 @@ from ..scene import simulation
 from .samples import Channel, Request, Samples
 
 _UNSUPPORTED = {"noise": "Noise Amount", "use_absorption": "Absorption"}
+_UNSUPPORTED_OF_GUIDE = {"guide_kink_amplitude": "Kink", "use_guide_path_weight": "Weights"}
 #: Blender has several names for one value, and only the name that has the keys is animated.
 _ALIASES = {
     "strength": ("linear_drag",),
@@ -48,11 +49,25 @@ def _candidates(obj: bpy.types.Object) -> list[bpy.types.Object]:
     ]
 
 
+def _takes_guides(obj: bpy.types.Object) -> bool:
+    return "guide" in simulation.kind_of(obj).settings
+
+
+def _why_no_guide(obj: bpy.types.Object, source: bpy.types.Object) -> str:
+    if not _takes_guides(obj):
+        return "a Curve Guide carries only particles, flocks, smoke and fire"
+    if source.type != "CURVE" or not source.data.splines:
+        return "a Curve Guide has to be on a curve"
+    return "the simulation has a Guide of its own" if simulation.stored(obj).guide else ""
+
+
 def _why_ignored(obj: bpy.types.Object, source: bpy.types.Object) -> str:
     """Return why a field does not act, or "". The answer is the same on every frame."""
     field, animated = source.field, _animated_names(source)
     if source == obj:
         return "a field does not act on its own object"
+    if field.type == "GUIDE" and "type" not in animated:
+        return _why_no_guide(obj, source)
     if field.type in ("FORCE", "HARMONIC") and simulation.is_kind(obj, "snow"):
         return "it would have to squeeze the air that carries the snow"
     for name, choices in layout.MENUS.items():
@@ -62,7 +77,8 @@ def _why_ignored(obj: bpy.types.Object, source: bpy.types.Object) -> str:
         if not choice:  # Left over from another Type, such as a Line that became a vortex.
             return f"it has no {menu.name} chosen"
         if choice not in choices:
-            *others, last = (menu.enum_items[known].name for known in choices)
+            acting = ("GUIDE", *choices) if name == "type" and _takes_guides(obj) else choices
+            *others, last = (menu.enum_items[known].name for known in acting)
             return (
                 f"its {menu.name} is {menu.enum_items[choice].name}, "
                 f"and only {', '.join(others)} and {last} act"
@@ -80,8 +96,17 @@ def _names(source: bpy.types.Object) -> list[str]:
     return [next((a for a in _ALIASES.get(name, ()) if a in animated), name) for name in names]
 
 
-def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
+def _acting(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return [source for source in _candidates(obj) if not _why_ignored(obj, source)]
+
+
+def inputs(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    return [source for source in _acting(obj) if source.field.type != "GUIDE"]
+
+
+def curve_guides(obj: bpy.types.Object) -> list[bpy.types.Object]:
+    """Return the Curve Guide fields that act. They are no forces, and `guide_arrays` reads them."""
+    return [source for source in _acting(obj) if source.field.type == "GUIDE"]
 
 
 def channels(obj: bpy.types.Object) -> list[Channel]:
@@ -141,10 +166,11 @@ def notices(obj: bpy.types.Object, wind_flow: bool = True) -> list[str]:
     """
     sentences = []
     for source in _candidates(obj):
-        used = _animated_names(source) | {n for n in _UNSUPPORTED if getattr(source.field, n)}
+        lacking = _UNSUPPORTED_OF_GUIDE if source.field.type == "GUIDE" else _UNSUPPORTED
+        used = _animated_names(source) | {n for n in lacking if getattr(source.field, n)}
         if reason := _why_ignored(obj, source):
             sentences.append(f"The field '{source.name}' is ignored: {reason}.")
-        elif parts := [label for name, label in _UNSUPPORTED.items() if name in used]:
+        elif parts := [label for name, label in lacking.items() if name in used]:
             sentences.append(
                 f"The field '{source.name}' acts without its {' and '.join(parts)}, "
                 "which ProcAnim does not support."

@@ -18,8 +18,9 @@ from ..base.scratch import Helpers, channel_proxy, evaluation_scene, go_to, help
 from ..scene import mesh_inputs
 from . import idle_modifiers
 from .baked_surface import Remesher
+from .centre_line import CentreLine
 from .mesh_proxy import MeshProxy, MeshSource, ProxyFactory
-from .own_geometry import BodyProxy, has_bevel
+from .own_geometry import BodyProxy
 from .samples import Request, Samples, Surface
 
 
@@ -143,8 +144,8 @@ class Reader:
         if obj in request.bodies:
             with about(obj.name) if len(request.bodies) > 1 else nullcontext():
                 return BodyProxy(obj, request.bodies[obj], self._helpers)
-        if obj in request.centre_lines - request.baked and has_bevel(obj):
-            return BodyProxy(obj, (), self._helpers)
+        if obj in request.centre_lines - request.baked:
+            return CentreLine(obj, self._helpers)
         if obj not in request.baked:
             return self._proxies.of(obj, group)
         if obj in self._remeshers:

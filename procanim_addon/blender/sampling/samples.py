@@ -26,7 +26,7 @@ class Request:
     baked: frozenset[bpy.types.Object] = frozenset()
     #: Those of `meshes` that may gain and lose vertices.
     changing: frozenset[bpy.types.Object] = frozenset()
-    #: Those of `meshes` that are wanted without their bevel, if they are curves.
+    #: Those of `meshes` that are read by `CentreLine`, and so have five columns of vertices.
     centre_lines: frozenset[bpy.types.Object] = frozenset()
 
     @property

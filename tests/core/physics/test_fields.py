@@ -310,7 +310,7 @@ class TestWhichFieldsAct:
         bpy.context.object.field.shape = "SURFACE"
         assert scene_fields.notices(emitter) == [
             "The field 'Pole' is ignored: its Type is Magnetic, "
-            "and only Force, Wind, Vortex, Turbulence, Harmonic and Drag act.",
+            "and only Curve Guide, Force, Wind, Vortex, Turbulence, Harmonic and Drag act.",
             "The field 'Off' is ignored: its Affect Location is off.",
             "The field 'Gusty' acts without its Noise Amount and Absorption, "
             "which ProcAnim does not support.",

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.one_bpy
 @kernel
 def _nearest(curve, rows, reach, out):
     for i in range(0, rows.shape[1], WIDTH):
-        distance, offset, direction, velocity, overshoot = nearest(
+        distance, offset, direction, velocity, overshoot, _, _ = nearest(
             curve, load_vec(rows, 0, i), reach
         )
         store(out, 0, i, offset)
@@ -27,11 +27,13 @@ def _nearest(curve, rows, reach, out):
 
 def search(points, edges, positions, reach, growth=0.0):
     """Search a curve whose size changes by `growth` a second, and is 1 in the step's middle."""
+    points = np.column_stack([points, np.ones((len(points), 2))])
     static = {layout.POINTS: points, layout.SEGMENTS: layout.chained(np.array(edges))}
+    static[layout.OWNERS] = np.zeros(len(points), np.int32)
     job = Job("smoke", 1, {"preroll": 0}, 24, 0, 8, static)
     sizes = 1 + growth * (job.sample_frames(0) - 0.5) / 24
     arrays = {
-        layout.MATRIX: np.array([np.eye(4)] * 33),
+        layout.MATRIX: np.array([[np.eye(4)]] * 33),
         layout.POINTS: points * sizes[:, None, None],
     }
     out = np.empty((11, len(positions)), np.float32)

@@ -11,7 +11,7 @@ from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.solvers.emitter import settings as names
 from ....core.solvers.emitter.packing import settings as packing
-from ...sampling import fields
+from ...sampling import fields, guide_arrays
 from ...sampling.samples import Samples, Surface
 from ...scene import gas_source, mesh_inputs, simulation
 from ..adapters import Adapter
@@ -27,6 +27,7 @@ class EmitterAdapter(Adapter):
     coerce = staticmethod(look.coerce)
     add_helpers = staticmethod(preset_objects.add_helpers)
     channels = staticmethod(fields.channels)
+    further_request = staticmethod(guide_arrays.request)
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return [_source(obj), *fields.inputs(obj)]
@@ -45,7 +46,7 @@ class EmitterAdapter(Adapter):
         return source == obj, bool(source.users_collection), fields.describe(obj)
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
-        arrays = fields.static(obj)
+        arrays = fields.static(obj) | guide_arrays.static(obj, samples)
         for source, group in self.meshes(obj).items():
             surface = samples.meshes[source]
             _require_room(source, surface, simulation.stored(obj).source, group)
@@ -64,6 +65,7 @@ class EmitterAdapter(Adapter):
 
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = fields.animated(obj, samples) | {names.MATRIX: samples.matrices[_source(obj)]}
+        arrays |= guide_arrays.animated(obj, samples)
         for source in self.meshes(obj):
             if (moving := samples.meshes[source].moving) is not None:
                 arrays[names.MESH_VERTICES] = moving

@@ -14,7 +14,7 @@ from ....core.solvers.flock import builds
 from ...base import units
 from ...base.bulk import column
 from ...nodes import playback
-from ...sampling import fields, ground_arrays
+from ...sampling import fields, ground_arrays, guide_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
@@ -52,7 +52,7 @@ class FlockAdapter(Adapter):
             fitting.fit(obj)
 
     def further_request(self, obj: bpy.types.Object) -> Request:
-        role, request = table.role_of(obj), fields.request(obj)
+        role, request = table.role_of(obj), joined([fields.request(obj), guide_arrays.request(obj)])
         return joined([request, ground_arrays.request(obj, role)]) if role else request
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
@@ -71,6 +71,7 @@ class FlockAdapter(Adapter):
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = {"origin": samples.matrices[obj][0, :3, 3]} | fields.static(obj)
+        arrays |= guide_arrays.static(obj, samples)
         if role := table.role_of(obj):
             surface = ground_arrays.static if role == "ground" else perches.static
             arrays |= surface(obj, samples) | builds.arrays(table.builds_of(obj))
@@ -82,6 +83,7 @@ class FlockAdapter(Adapter):
         for index, predator in enumerate(_predators(obj)):
             predators[:, index] = samples.matrices[predator][:, :3, 3]
         arrays = {"predators": predators} | fields.animated(obj, samples)
+        arrays |= guide_arrays.animated(obj, samples)
         if flock.leader:
             arrays["leader"] = samples.matrices[flock.leader][:, :3, 3]
         if flock.bounds:

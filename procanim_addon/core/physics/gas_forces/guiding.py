@@ -16,7 +16,8 @@ from ..fire.parts import Part, Step, Twins
 from ..gas.domain import Domain
 from ..gas.fluid import Gas
 from ..gas.layout import HEAT, row_start, valid_lanes
-from ..guides.curve import Curve, curve_during, nearest
+from ..guides.curve import Curve, curve_during, nearest, widest
+from ..guides.layout import FIELDS
 from .impulses import IMPULSE, SMOKINESS, Impulses, cell_centres, centred_velocity, relaxed_share
 
 #: The automatic radius, in widths of the largest source; and the least radius, in cells.
@@ -33,7 +34,11 @@ _HOT = 250.0
 _GRAVITY = 9.81
 
 _STEP = np.dtype(
-    [(name, "f4") for name in ("radius", "speed", "twist", "draw", "times", "turning")], align=True
+    [
+        *((name, "f4") for name in ("radius", "speed", "twist", "draw", "times", "turning")),
+        *((name, "f4") for name in ("min_radius", "reach")),
+    ],
+    align=True,
 )
 
 
@@ -60,15 +65,20 @@ class Guiding(Part):
 
     def before_step(self, step: Step) -> None:
         settings, to_window = step.settings, np.linalg.inv(self._gas.domain.to_world)
-        if settings["guide_strength"] <= 0:
+        strength = settings["guide_strength"]
+        if FIELDS in step.inputs.arrays:
+            strength *= settings["field_weight"]
+        if strength <= 0:
             return
         radius, speed = self._radius(settings), settings["guide_speed"]
         pace = max(abs(speed), math.sqrt(_GRAVITY * radius))
-        times = settings["guide_strength"] * _GRIP * pace / radius * step.h
-        turning = min(settings["guide_strength"], 1) * min(abs(speed) * step.h / radius, 1)
+        times = strength * _GRIP * pace / radius * step.h
+        turning = min(strength, 1) * min(abs(speed) * step.h / radius, 1)
         values = radius, speed, settings["guide_twist"], _DRAW * pace, times, turning
         curve = curve_during(step.inputs, step.start, step.end, to_window)
-        self._impulses.apply(_guide, curve, np.array([values], _STEP)[0])
+        least = _MIN_CELLS * self._gas.domain.cell
+        reach = _SMOKE_REACH * max(radius * widest(curve), least)
+        self._impulses.apply(_guide, curve, np.array([(*values, least, reach)], _STEP)[0])
 
 
 @bare_helper
@@ -89,17 +99,19 @@ def _bend(curve: Curve, on_curve: Vec, direction: Vec, step: Record) -> Vec:
 def _impulse(
     curve: Curve, position: Vec, velocity: Vec, smokiness: Lanes, heat: Lanes, step: Record
 ) -> Vec:
-    reach = np.float32(_SMOKE_REACH) * step.radius
-    distance, offset, direction, carried, overshoot = nearest(curve, position, reach)
-    if not bits(distance < reach):
+    distance, offset, direction, carried, overshoot, width, tilting = nearest(
+        curve, position, step.reach
+    )
+    if not bits(distance < step.reach):
         return vec(0.0, 0.0, 0.0)
-    radii = distance / step.radius
+    radius = maximum(width * step.radius, step.min_radius)
+    radii, twist = distance / radius, tilting * step.speed + step.twist
     weight = maximum(_fade(radii, _AIR_REACH), _fade(radii, _SMOKE_REACH) * smokiness)
     # The gas is let go where it leaves the curve.
     weight = where(overshoot * step.speed > 0.0, 0.0, weight)
     outward = offset - direction * dot(offset, direction)
-    stray = clamp((length(outward) / step.radius - _CORE) / (1.0 - _CORE), 0.0, 1.0)
-    wanted = carried + direction * step.speed + cross(direction, outward) * step.twist
+    stray = clamp((length(outward) / radius - _CORE) / (1.0 - _CORE), 0.0, 1.0)
+    wanted = carried + direction * step.speed + cross(direction, outward) * twist
     wanted -= unit(outward) * (stray * smokiness * step.draw)
     # The flow is turned with the curve, or its momentum would carry it out of a bend.
     bend = where(weight > 0.0, _bend(curve, position - offset, direction, step), 0.0)
@@ -107,8 +119,7 @@ def _impulse(
     # In the middle only the flow along and round the curve is held, so that smoke still billows.
     gap, around = wanted - velocity - turn, unit(cross(direction, outward))
     held = direction * dot(gap, direction)
-    if step.twist:
-        held += around * dot(gap, around)
+    held += where(twist == 0.0, 0.0, around * dot(gap, around))
     times = weight * step.times * (1.0 + clamp(heat * (1 / _HOT), 0.0, 2.0))
     sideways = (gap - held) * relaxed_share(times * maximum(stray, _SLACK))
     return turn + held * relaxed_share(times) + sideways

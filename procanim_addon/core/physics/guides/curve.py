@@ -10,12 +10,14 @@ from ...base.job import Chunk
 from ...compute.jit import bare_helper
 from ...compute.lanes import bits, dot, minimum, splat, splat_vec, vec, where
 from ...compute.vectors import TINY, Lanes, Vec, clamp, length
-from .layout import MATRIX, POINTS, SEGMENTS
+from .layout import SEGMENTS, TILT, WIDTH, points_at
 
 # Rows of the segments' table: 3 each for its start, its direction and the velocities of its ends;
-# its length; and 1 or 0 for whether a path begins at its start, and whether one stops at its end.
+# its length; 1 or 0 for whether a path begins at its start, and whether one stops at its end; the
+# curve's own Radius at each end; and by how many radians a metre its Tilt changes.
 _START, _TANGENT, _START_VELOCITY, _END_VELOCITY = 0, 3, 6, 9
 _LENGTH, _IS_FIRST, _IS_LAST = 12, 13, 14
+_START_WIDTH, _END_WIDTH, _TWIST = 15, 16, 17
 #: So many segments share a bounding sphere.
 _RUN = 8
 #: The row of a sphere's radius, after its centre.
@@ -30,9 +32,7 @@ class Curve(NamedTuple):
 
 
 def _points(inputs: Chunk, frame: float, to_space: np.ndarray) -> np.ndarray:
-    own = inputs.at(POINTS, frame) if POINTS in inputs.arrays else inputs.job.static[POINTS]
-    matrix = to_space @ inputs.at(MATRIX, frame)
-    return own @ matrix[:3, :3].T + matrix[:3, 3]
+    return points_at(inputs, frame)[:, :3] @ to_space[:3, :3].T + to_space[:3, 3]
 
 
 def curve_during(inputs: Chunk, start: float, end: float, to_space: np.ndarray) -> Curve:
@@ -47,7 +47,10 @@ def curve_during(inputs: Chunk, start: float, end: float, to_space: np.ndarray) 
     lengths = np.linalg.norm(ends - starts, axis=1)
     tangents = (ends - starts) / np.maximum(lengths, TINY)[:, None]
     tips = ~np.isin(first, last), ~np.isin(last, first)
-    segments = np.column_stack([starts, tangents, velocity[first], velocity[last], lengths, *tips])
+    widths, tilts = points_at(inputs, (start + end) / 2)[:, [WIDTH, TILT]].T
+    profile = widths[first], widths[last], (tilts[last] - tilts[first]) / np.maximum(lengths, TINY)
+    velocities = velocity[first], velocity[last]
+    segments = np.column_stack([starts, tangents, *velocities, lengths, *tips, *profile])
     # One of no length has no direction.
     segments, starts, ends = (rows[lengths > TINY] for rows in (segments, starts, ends))
     runs = np.arange(0, len(segments), _RUN)
@@ -57,16 +60,25 @@ def curve_during(inputs: Chunk, start: float, end: float, to_space: np.ndarray) 
     return Curve(*(np.array(rows.T, np.float32, order="C") for rows in (segments, spheres)))
 
 
+def widest(curve: Curve) -> float:
+    """Return the most that the curve's own Radius comes to."""
+    return float(curve.segments[_START_WIDTH : _END_WIDTH + 1].max(initial=0))
+
+
 @bare_helper
-def nearest(curve: Curve, position: Vec, reach: float) -> tuple[Lanes, Vec, Vec, Vec, Lanes]:
+def nearest(
+    curve: Curve, position: Vec, reach: float
+) -> tuple[Lanes, Vec, Vec, Vec, Lanes, Lanes, Lanes]:
     """Find the curve's nearest point within `reach`.
 
     Returns its distance (`reach` if there is none, and the rest is then zero), the offset from it
-    to the position, the curve's direction and velocity there, and the overshoot: how far the
-    position lies past the end of a path, or below 0 before its start.
+    to the position, the curve's direction and velocity there, the overshoot (how far the position
+    lies past the end of a path, or below 0 before its start), the curve's Radius, and the radians a
+    metre by which its Tilt changes.
     """
     segments, spheres = curve
-    distance, overshoot = splat(reach), splat(0.0)
+    distance = splat(reach)
+    overshoot = width = twist = splat(0.0)
     offset = direction = velocity = vec(0.0, 0.0, 0.0)
     for run in range(spheres.shape[1]):
         gap = length(position - splat_vec(spheres, 0, run)) - spheres[_RADIUS, run]
@@ -93,4 +105,7 @@ def nearest(curve: Curve, position: Vec, reach: float) -> tuple[Lanes, Vec, Vec,
             velocity = where(nearer, early + (late - early) * share, velocity)
             is_tip = where(along < 0.0, segments[_IS_FIRST, n], segments[_IS_LAST, n])
             overshoot = where(nearer, (along - within) * is_tip, overshoot)
-    return distance, offset, direction, velocity, overshoot
+            flare = segments[_END_WIDTH, n] - segments[_START_WIDTH, n]
+            width = where(nearer, share * flare + segments[_START_WIDTH, n], width)
+            twist = where(nearer, segments[_TWIST, n], twist)
+    return distance, offset, direction, velocity, overshoot, width, twist

@@ -1,9 +1,12 @@
-"""A guide's settings, and how a job stores its curve. No Numba here."""
+"""A guide's settings, and how a job stores its curves and a solver its riders. No Numba here."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
+from ...base.job import SETTING, Arrays, Chunk
 from ...base.settings import Setting, Values, number
 
 _WITH_GUIDE: Values = {"group": "Forces", "needs": ("guide",)}
@@ -26,13 +29,73 @@ SETTINGS = (
 )
 # fmt: on
 
+
+def for_riders(bodies: str, automatic_speed: str) -> tuple[Setting, ...]:
+    """Return the settings as particles and boids have them, with an automatic speed."""
+    guide, radius, speed, *others = SETTINGS
+    return (
+        guide,
+        replace(
+            radius,
+            tooltip=f"Radius of the tube that the {bodies} fill, times the curve's own Radius. "
+            "0 suits it to the curve",
+        ),
+        replace(speed, default=0.0, tooltip=f"{speed.tooltip}. 0, without keys, {automatic_speed}"),
+        *others,
+    )
+
+
 # A job with no guide has none of these arrays. There are s samples.
 #: Static, (n, 2) int32: the points of each segment, in the order and direction of the flow.
 SEGMENTS = "guide.segments"
-#: (v, 3) in the curve's own space. Static, and animated too in a chunk in which it deforms.
+#: (v, 5): a position in its curve's own space, the curve's Radius there, and its Tilt. Static, and
+#: animated too in a chunk in which they change.
 POINTS = "guide.points"
-#: Animated, (s, 4, 4): from that space to the world.
+WIDTH, TILT = 3, 4
+#: Static, (v,) int32: each point's curve. A job has either its `guide` or n Curve Guide fields.
+OWNERS = "guide.owners"
+#: Animated, (s, n, 4, 4): from each curve's space to the world.
 MATRIX = "guide.matrix"
+#: Animated, (s, n, len(OF_FIELD)), only for fields. The names are Blender's.
+FIELDS = "guide.fields"
+OF_FIELD = (
+    *("falloff_power", "use_min_distance", "distance_min", "use_max_distance", "distance_max"),
+    *("guide_free", "use_guide_path_add", "guide_clump_amount", "guide_clump_shape"),
+)
+
+# Rows of the table of riders, with one column a particle or boid. Checkpoints store them in order.
+PATH = 0  # NEW, FREE, or 1 + the index of its path.
+STATION = 1  # How far along that its mark is, from 0 to 1.
+PACE, GRIP = 2, 3  # Its own factors of the guide's speed and strength.
+LANE = 4  # 3 rows; its offset from the path, along the normal, the binormal and the tangent.
+LEAD_IN = 7  # 3 rows; the way from where it boarded to where it enters its lane.
+LEFT = 10  # The share of that way that is still to go.
+HOLD = 11  # How firmly the guide had it in the last step, from 0 to 1.
+RIDE_ROWS = 12
+NEW, FREE = 0.0, -1.0
+
+
+def points_at(inputs: Chunk, frame: float) -> np.ndarray:
+    """Return POINTS at a frame, in the world."""
+    own = inputs.at(POINTS, frame) if POINTS in inputs.arrays else inputs.job.static[POINTS]
+    matrices = inputs.at(MATRIX, frame)[inputs.job.static[OWNERS], :3]
+    positions = np.sum(matrices[:, :, :3] * own[:, None, :3], axis=2) + matrices[:, :, 3]
+    return np.column_stack([positions, own[:, 3:]])
+
+
+def fields_at(inputs: Chunk, frame: float) -> Arrays:
+    """Return the Curve Guides' values at a frame, each (n,), by Blender's names."""
+    values = zip(OF_FIELD, inputs.at(FIELDS, frame).T, strict=True)
+    return {name: each > 0.5 if name.startswith("use_") else each for name, each in values}
+
+
+def is_keyed(inputs: Chunk, name: str) -> bool:
+    return SETTING + name in inputs.arrays
+
+
+def has_automatic_speed(inputs: Chunk) -> bool:
+    """Return whether riders find their own speed. One that is keyed to 0 stops them instead."""
+    return not inputs.job.settings["guide_speed"] and not is_keyed(inputs, "guide_speed")
 
 
 def chained(edges: np.ndarray) -> np.ndarray:

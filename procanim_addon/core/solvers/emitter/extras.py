@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...base.job import Job
 from ...cache.ply import UNIT
+from ...physics.guides import layout as guides
 from .extra_rows import Column, Extra
 from .layout import PARTICLE_ROWS
 
@@ -22,10 +23,13 @@ ROTATION = Extra(
     Column(("qw", "qx", "qy", "qz"), "<i2", "QUATERNION", UNIT),
     inherited=True,
 )
+#: A particle's place on a guide. The rows are those of `guides.layout`.
+RIDE = Extra("ride", lambda job: guides.SEGMENTS in job.static, (0,) * guides.RIDE_ROWS)
 
 EXTRAS: tuple[Extra, ...] = (
     SPIN,
     ROTATION,
+    RIDE,
 )
 #: By the name of the array or attribute that each becomes.
 COLUMNS = {extra.name: extra.column for extra in EXTRAS if extra.column}

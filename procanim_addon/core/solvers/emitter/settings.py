@@ -9,6 +9,7 @@ from ...base.settings import Setting, Values, number, vector
 from ...physics import integrators
 from ...physics.gas_wind import settings as gas
 from ...physics.grains import settings as grains
+from ...physics.guides import layout as guides
 from . import look
 from .packing import settings as packing
 
@@ -98,6 +99,7 @@ SETTINGS = (
     Setting("fields", "collection", None,
             "Use only the force fields in this collection. If empty, all in the scene are used",
             group="Forces"),
+    *guides.for_riders("particles", "takes each particle to the end within its life"),
 
     *gas.SETTINGS,
     *grains.SETTINGS,

@@ -26,7 +26,7 @@ from ...physics.particle_buffer import ParticleBuffer
 from . import blast, limits, rolling
 from .children import SpawnEvents, find_events
 from .emission import Emission
-from .extras import Rows
+from .extras import RIDE, Rows
 from .integration import NO_PAIR_FORCES, ForceModel, finish_step, integrate
 from .layout import BLOCK_ROWS, STEP
 from .output import pack
@@ -64,6 +64,11 @@ class Solver:
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
         self._columns = limits.optional_columns(job.settings, keyed)
         self._rows = Rows(job)
+        self._guiding = None
+        if RIDE in self._rows:
+            from .guiding import Guiding  # Only here, so that other emitters start sooner.
+
+            self._guiding = Guiding(job, first, self._origin, self._rows[RIDE])
 
         room = resources.available_memory() // limits.memory_per_particle(job)
         expected = limits.max_alive(counted(job), (job.frame_end - job.first_frame) / job.fps)
@@ -97,6 +102,10 @@ class Solver:
                 particles = self._particles.table[:, : self._particles.count]
                 start, end = frame + number / sweeps, frame + (number + 1) / sweeps
                 blast.throw(self._shocks, particles, inputs, start, end)
+            if self._guiding:
+                self._guiding.prepare(
+                    inputs, frame + number / sweeps, frame + (number + 1) / sweeps
+                )
             step = self._add_pair_forces(self._make_step(inputs, frame, number, substeps))
             stepped = 0
             while stepped < self._particles.count:  # Children go through the rest of the step.
@@ -113,6 +122,8 @@ class Solver:
         particles, settings, timing = self._particles.table, self._job.settings, step.timing
         stages = int(self._method["stages"])
         integrate(particles, first, last, block, timing, self._method, step.model, stages)
+        if self._guiding:
+            self._guiding.steer(particles, first, last, block, step.model.forces)
         if len(self._colliders):
             world, h = self._colliders.world, float(timing["h"])
             hit_speed = float(settings["hit_speed"] if settings["hit_burst"] else math.inf)

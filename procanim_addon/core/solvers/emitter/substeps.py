@@ -11,6 +11,7 @@ from ...base.job import Chunk, Job
 from ...base.settings import Values
 from ...physics import fields
 from ...physics.colliders.scene import Colliders
+from ...physics.guides.layout import SEGMENTS
 from ...physics.integrators import steps_per_frame
 from . import limits
 
@@ -18,6 +19,8 @@ from . import limits
 _MAX_DRAG_SWEEPS = 16
 #: In 1/s: the fastest slowing by a quadratic Drag that is resolved.
 _MAX_QUADRATIC_RATE = 500
+#: Sweeps a second on a guide, if there is anything to hit. A sweep cuts the corner of a bend.
+_GUIDED_RATE = 96
 
 
 class Substeps(NamedTuple):
@@ -62,6 +65,8 @@ class SubstepControl:
         sweeps = max(
             steps_per_frame(limits.BASE_RATE, fps), self._colliders.steps_wanted(inputs, frame)
         )
+        if SEGMENTS in self._job.static and (len(self._colliders) or ends[0].get("collide")):
+            sweeps = max(sweeps, steps_per_frame(_GUIDED_RATE, fps))
         if any(end["repulsion"] for end in ends):
             sweeps = max(sweeps, total)
         elif len(self._colliders):

@@ -11,6 +11,7 @@ from ...base.settings import LOOK, OBJECTS, Setting, Values, number
 from ...physics import field_settings
 from ...physics.gas_wind import settings as gas
 from ...physics.ground import layout as ground
+from ...physics.guides import layout as guides
 from .herd import room
 from .perching import layout as perch
 from .records import BIRD_POINT, BOUNDS_MODES, HERD_POINT, POINT, WEIGHTS
@@ -127,6 +128,7 @@ SETTINGS = (
            needs=("predators",)),
 
     *field_settings.SETTINGS,
+    *guides.for_riders("boids", "suits it to the curve and to Max Speed"),
 
     *gas.SETTINGS,
     number("gas_fright", 1.5, "How fast boids flee from a sudden blast, as a multiple of Max Speed",
@@ -184,13 +186,20 @@ SETTINGS = (
 
 #: Two state tables, the rules' forces, the sort, a checkpoint's copy and two frames in flight.
 _MEMORY_A_BOID = 372
-_CHECKPOINT_A_BOID = 60
+_CHECKPOINT_A_BOID, _RIDE_A_BOID = 60, 64
 #: What each animal of a herd adds, mostly for its feelers, and each bird for the spots it tries.
 _MEMORY_ON_GROUND, _CHECKPOINT_ON_GROUND = 4500, 160
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
     """Return the bytes of memory and of disk that a bake takes."""
+    count = job.settings["count"]
+    riding = count * _RIDE_A_BOID * (guides.SEGMENTS in job.static)
+    memory, disk = _needs_unguided(job, frames)
+    return memory + 4 * riding, disk + 2 * riding
+
+
+def _needs_unguided(job: Job, frames: int) -> tuple[int, int]:
     count = job.settings["count"]
     for name, point in ((ground.GROUND, HERD_POINT), (perch.PERCH, BIRD_POINT)):
         if ground.is_in(job.static, name) or (name == perch.PERCH and perch.is_in(job.static)):

@@ -25,6 +25,7 @@ from ...physics.flocking.local_rules import RULE_ROWS, evaluate_rules
 from ...physics.gas_wind import settings as gas
 from ...physics.gas_wind.shock_fronts import ShockFronts, fronts_of
 from ...physics.ground import layout as ground
+from ...physics.guides import layout as guides
 from . import blast
 from .output import to_points
 from .perching import layout as perch
@@ -34,6 +35,7 @@ from .steering import integrate
 from .trail import Trail
 
 if TYPE_CHECKING:
+    from .guiding import Guiding
     from .herd.animals import Herd
     from .perching.birds import Birds
 
@@ -92,6 +94,12 @@ class Solver:
             from .perching import birds
 
             self._birds = birds.Birds(job, self._obstacles, self._boids, settings)
+        self._guiding = None
+        if guides.SEGMENTS in job.static:
+            from . import guiding
+
+            herd_radius = self._herd.radius if self._herd else 0.0
+            self._guiding = guiding.Guiding(job, first, self._origin, herd_radius)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         substeps = self._job.settings["substeps"] or self._automatic_substeps(inputs, frame)
@@ -118,14 +126,18 @@ class Solver:
         if self._shocks:
             end = frame + (substep + 1) / substeps
             blast.scatter(self._shocks, boids[:, : self._count], inputs, now, end)
+        if (self._has_fields or self._guiding) and (herd or not obstacles):
+            self._avoidance[:] = 0  # For a flight, the obstacles have written it anew.
         if self._has_fields:
             self._add_fields(inputs, now + 0.5 / substeps, step)
         if self._wind:
             self._advect(inputs, frame, now + 0.5 / substeps, float(step["h"]))
+        steering = boids, self._rules, self._avoidance, leader, predators
+        guided = self._guiding.steer(*steering, step, inputs, now) if self._guiding else None
         if herd:
-            herd.step(boids, self._rules, self._avoidance, leader, predators, settings, step)
+            herd.step(*steering, settings, step, guided)
         else:
-            integrate(boids, self._rules, self._avoidance, leader, predators, step)
+            integrate(*steering, step)
             if birds:
                 birds.steer(boids, before, predators, settings, float(step["h"]))
             if obstacles:
@@ -140,8 +152,6 @@ class Solver:
         from .field_forces import add_forces  # Only here, as for the colliders.
         from .herd.wishes import lag_of
 
-        if self._herd or not self._obstacles:  # Which write it anew for a flight.
-            self._avoidance[:] = 0
         h = lag_of(step) if self._herd else float(step["h"])
         add_forces(self._boids, self._avoidance, inputs, middle, self._origin, h)
 
@@ -162,8 +172,8 @@ class Solver:
         points = to_points(self._boids, self._count, self._origin, self._startle_roll)
         return {"points": self._birds.extended(points) if self._birds else points}
 
-    def _stateful(self) -> list[ShockFronts | Herd | Birds]:
-        parts: list[ShockFronts | Herd | Birds | None] = [self._shocks, self._herd, self._birds]
+    def _stateful(self) -> list[ShockFronts | Herd | Birds | Guiding]:
+        parts = self._shocks, self._herd, self._birds, self._guiding
         return [part for part in parts if part]
 
     def state(self) -> Arrays:
@@ -219,7 +229,8 @@ class Solver:
             step[name] = settings[name]
         for name, weight in _weights(settings).items():
             step[name] = weight
-        step["h"], step["obstacles"] = h, self._has_colliders or self._has_fields
+        is_guided = guides.SEGMENTS in self._job.static
+        step["h"], step["obstacles"] = h, self._has_colliders or self._has_fields or is_guided
         step["max_turn"] = min(settings["max_turn_rate"] * h, math.pi)
         step["follow_speed"] = min(settings["max_speed"], settings["range"] * _BASE_RATE)
         step["wander_phase"] = self._wander_phase

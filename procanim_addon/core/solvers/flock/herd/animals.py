@@ -22,12 +22,12 @@ from .. import builds
 from ..attitude import attitude
 from ..obstacles import Obstacles
 from ..output import refuse_non_finite
-from ..records import HERD_POINT, UNBOUNDED
+from ..records import HERD_POINT, SWERVE, UNBOUNDED
 from . import room, start, terrain, walls
 from .gaits import Gaits
 from .lead import Lead, middle
 from .open_ground import OpenGround
-from .wishes import wishes
+from .wishes import lag_of, wishes
 
 _GRAVITY = 9.81
 #: The Froude number of a walk, for a model that has no gait: speed² / (g · half its length).
@@ -105,6 +105,11 @@ class Herd:
         self._lean(math.inf)
         self._write_to(boids)
 
+    @property
+    def radius(self) -> float:
+        """That of a disc in which all the animals have room."""
+        return self._slack
+
     def scaled(self, settings: Values) -> Values:
         """Return the settings with the rules' distances grown, if need be, to suit the animals."""
         by = max(4 * self._reach.max() / settings["range"], 1.0)
@@ -120,8 +125,12 @@ class Herd:
         predators: np.ndarray,
         settings: Values,
         step: Record,
+        guided: np.ndarray | None = None,
     ) -> None:
-        """Advance by one step, in place of `steering.integrate`, whose arguments these are."""
+        """Advance by one step, in place of `steering.integrate`, whose arguments these are.
+
+        `guided` (4, n) has velocities that take the place of the animals' own wishes, and how far.
+        """
         bodies, walkers, h = self._bodies, self._walkers, float(step["h"])
         is_led = step["follow"] > 0 and settings["roost_radius"] <= 0
         pace = float(np.abs(trail[3:5]).max()) if is_led else math.inf
@@ -131,6 +140,10 @@ class Herd:
                 trail, bodies.position - self._origin, bodies.facing, stands, settings, h
             )
         wished = wishes(boids, rules, fields, trail, predators, step, self._slack)
+        if guided is not None:
+            pushed = guided[:2] + fields[SWERVE : SWERVE + 2] * lag_of(step)
+            wished[:2] += (pushed - wished[:2]) * guided[3]
+            pace = math.inf if guided[3].any() else pace  # None of them has arrived.
         if len(boids) > DRIFT:  # Animals run from a blast, and are not blown along by it.
             wished += boids[DRIFT : DRIFT + 3]
         refuse_non_finite(not np.isfinite(wished).all())

@@ -1,0 +1,117 @@
+"""Particles on a guide, against closed forms and a brute-force distance from the curve."""
+
+import numpy as np
+import pytest
+
+from support.emitter_rig import Collider, Rig, pose
+from support.guide_rig import eight, guide, helix, line, measured
+
+pytestmark = pytest.mark.one_bpy
+
+STRAIGHT = {"burst": 2000, "guide_radius": 0.5, "guide_speed": 2}
+
+
+def across(positions):
+    return positions[:, 1] + 1j * positions[:, 2]
+
+
+@pytest.mark.parametrize(("fps", "size"), [(24, 1), (60, 0.02), (12, 100)])
+def test_by_default_each_goes_up_all_of_a_far_helix_within_its_life(fps, size):
+    points = helix() * size
+    rig = Rig(fps=fps, burst=500, lifetime=2, velocity=(-5, 0, 0), drag=0.7, **guide(points))
+    found = [measured(points, positions) for positions in rig.frames(int(1.6 * fps))]
+    distance, share = np.moveaxis(found, 1, 0)[:, fps // 2 - 1 :]
+    assert 0.1 * size < distance.max() < 0.16 * size
+    assert (np.diff(share, axis=0) > 0).all()
+    assert share[0].max() < 0.17
+    assert share[-1].min() > 0.97
+
+
+def test_they_fill_the_tube_evenly_at_its_speed_whatever_the_drag():
+    for drag in (0, 30):
+        rig = Rig(**STRAIGHT, drag=drag, **guide(line())).run(72)
+        positions, velocities = rig.exact()
+        np.testing.assert_allclose(velocities, np.broadcast_to((2, 0, 0), (2000, 3)), atol=0.01)
+        rings = np.histogram(np.abs(across(positions)) ** 2, 4, (0, (0.92 * 0.5) ** 2))[0]
+        np.testing.assert_allclose(rings, 500, atol=100)
+        assert abs(across(positions).mean()) < (0.05 if drag else 0.02)
+
+
+def test_past_the_end_they_fall_freely_at_any_frame_rate():
+    for fps in (12, 60):
+        rig = Rig(fps=fps, **STRAIGHT | {"guide_speed": 4}, integrator="rk4", **guide(line()))
+        early, late = rig.run(2 * fps).exact(), rig.run(fps).exact()
+        np.testing.assert_allclose(
+            late.positions - early.positions - (4, 0, -9.81 / 8), 0, atol=2e-3
+        )
+        np.testing.assert_allclose(late.velocities - (4, 0, -9.81 / 2), 0, atol=2e-3)
+
+
+def test_a_loop_that_crosses_itself_is_gone_round_and_round():
+    points = eight()
+    rig = Rig(burst=200, guide_speed=8, guide_radius=0.3, **guide(points, closed=True)).run(24)
+    path = np.array(list(rig.frames(150)))
+    assert measured(points, path, closed=True)[0].max() < 0.3
+    lap = np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1).sum() / 8 * 24
+    assert np.linalg.norm(path[round(lap)] - path[0], axis=1).max() < 0.2
+    assert (np.ptp(path[..., 0], axis=0) > 7.3).all()
+
+
+def test_twist_tilt_and_the_curves_radius_shape_the_lanes():
+    curve = guide(line(), widths=(1, 3), tilts=(0, 2))
+    rig = Rig(**STRAIGHT, guide_twist=0.5, **curve).run(48)
+    early, late = across(rig.exact().positions), across(rig.run(48).exact().positions)
+    np.testing.assert_allclose(late, early * 2.6 / 1.8 * np.exp(1j * (0.8 + 1)), atol=0.01)
+
+
+def test_splines_share_the_particles_by_length_and_may_run_backward():
+    curve = guide(line((0, 5, 0), (9, 5, 0)), line((0, -5, 0), (3, -5, 0)))
+    positions, velocities = Rig(burst=2000, guide_speed=-6, **curve).run(48).exact()
+    on_long = positions[:, 1] > 0
+    assert on_long.mean() == pytest.approx(0.75, abs=0.04)
+    assert (velocities[:, 0] < -5).all()
+    assert positions[on_long, 0].mean() == pytest.approx(9 - (12 - np.hypot(9, 5)), abs=0.2)
+
+
+def test_they_keep_to_a_curve_that_swings():
+    def swing(t):
+        return pose(at=(0, 0, np.sin(3 * t)), turn=(0, 0, 0.5 * t))
+
+    rig = Rig(**STRAIGHT, **guide(line(), matrix=swing)).run(72)
+    own = (rig.exact().positions - swing(3)[:3, 3]) @ swing(3)[:3, :3]
+    still = Rig(**STRAIGHT, **guide(line())).run(72).exact().positions
+    np.testing.assert_allclose(own, still, atol=0.02)
+
+
+def test_keys_stop_them_and_let_them_go():
+    keys = {"guide_speed": lambda t: max(2 - t, 0), "guide_strength": lambda t: float(t <= 4)}
+    rig = Rig(**STRAIGHT | keys, **guide(line())).run(96)
+    np.testing.assert_allclose(rig.exact().positions[:, 0], 2, atol=0.02)
+    assert np.abs(rig.exact().velocities).max() < 0.01
+    np.testing.assert_allclose(rig.run(24).exact().velocities[:, 2], -9.81, atol=0.02)
+
+
+def test_they_go_round_a_ball_and_wait_behind_a_wall():
+    ball = Collider("sphere", pose(at=(3, 0, 0), scale=0.6), restitution=0)
+    wall = Collider("box", lambda t: pose(at=(7, 0, 40 * (t > 6)), scale=(0.1, 5, 5)))
+    rig = Rig([ball, wall], **STRAIGHT | {"burst": 200}, **guide(line()))
+    path = np.array(list(rig.frames(6 * 24)))
+    assert np.linalg.norm(path - (3, 0, 0), axis=2).min() > 0.599
+    assert path[..., 0].max() < 6.901
+    assert np.quantile(path[-1, :, 0], 0.02) > 6.8
+    positions = rig.run(24).exact().positions
+    assert np.abs(across(positions)).max() < 0.5
+    assert np.median(positions[:, 0]) == pytest.approx(6.9 + 2 + 0.5, abs=0.1)
+
+
+def test_a_restored_solver_goes_on_bit_for_bit():
+    def rig():
+        curve = guide(helix(), matrix=lambda t: pose(turn=(t, 0, 0)))
+        return Rig(rate=300, lifetime=1, trail_rate=5, guide_twist=2, **curve)
+
+    unbroken, resumed = rig().run(13), rig()
+    resumed.solver.restore(unbroken.solver.state())
+    resumed.frame = 13
+    assert (
+        unbroken.run(20).exact().positions.tobytes() == resumed.run(20).exact().positions.tobytes()
+    )
