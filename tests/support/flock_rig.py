@@ -10,7 +10,7 @@ from procanim_addon.core.cache import ply
 from procanim_addon.core.physics.flocking import boid_state
 from procanim_addon.core.solvers.flock.records import WEIGHTS
 from procanim_addon.core.solvers.registry import KINDS
-from support.emitter_rig import collider_samples, collider_statics
+from support.emitter_rig import collider_samples, collider_statics, sampled
 
 DEFAULTS = {name: setting.default for name, setting in KINDS["flock"].settings.items()}
 
@@ -24,7 +24,7 @@ class Boids(NamedTuple):
 class Rig:
     """`leader` and `predator` are functions of seconds; `bounds` is two corners.
 
-    A setting may be such a function too. `static` holds further arrays, such as a ground's.
+    A setting may be such a function too. `static` and `animated` hold further arrays.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class Rig:
         index = self.job.chunk_index(self.frame)
         times = self.job.sample_frames(index) / self.job.fps
         arrays = {"predators": np.zeros((len(times), 0, 3))}
+        arrays |= {name: sampled(value, times) for name, value in self._animated.items()}
         for name, value in self._keyed.items():
             arrays[SETTING + name] = np.array([value(t) for t in times], float)
         for name, value in self._animated.items():

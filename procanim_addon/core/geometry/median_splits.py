@@ -13,7 +13,8 @@ from ..compute.lanes import WIDTH
 
 #: How much the other axes count in a split. Else a row of a grid would be split at random.
 _TIE_BREAK = 1e-3
-_KEY = 3
+#: The column of a table (n, 4) by which `select` orders its rows.
+KEY = 3
 
 
 def median_order(points: np.ndarray) -> np.ndarray:
@@ -36,19 +37,19 @@ def _set_keys(table: np.ndarray) -> None:
             longest, size = axis, high - low
     for row in range(len(table)):
         others = table[row, 0] + table[row, 1] + table[row, 2]
-        table[row, _KEY] = table[row, longest] + _TIE_BREAK * others
+        table[row, KEY] = table[row, longest] + _TIE_BREAK * others
 
 
 @bare_helper
-def _select(table: np.ndarray, order: np.ndarray, count: int) -> None:
+def select(table: np.ndarray, order: np.ndarray, count: int) -> None:
     """Bring the `count` rows with the lowest keys to the front, by quickselect."""
     first, last = 0, len(table) - 1
     while first < last:
-        pivot, i, j = table[count, _KEY], first, last
+        pivot, i, j = table[count, KEY], first, last
         while i <= j:
-            while table[i, _KEY] < pivot:
+            while table[i, KEY] < pivot:
                 i += 1
-            while table[j, _KEY] > pivot:
+            while table[j, KEY] > pivot:
                 j -= 1
             if i <= j:
                 for column in range(4):
@@ -70,6 +71,6 @@ def _split_all(table: np.ndarray, order: np.ndarray, stack: np.ndarray) -> None:
                 node *= WIDTH
             count = ((stop - start + node - 1) // node) // 2 * node
             _set_keys(table[start:stop])
-            _select(table[start:stop], order[start:stop], count)
+            select(table[start:stop], order[start:stop], count)
             stack[depth, 0], stack[depth, 1] = start + count, stop
             stop, depth = start + count, depth + 1

@@ -11,8 +11,8 @@ from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.solvers.emitter import settings as names
 from ....core.solvers.emitter.packing import settings as packing
-from ...sampling import fields, guide_arrays
-from ...sampling.samples import Samples, Surface
+from ...sampling import fields, goal_arrays, guide_arrays
+from ...sampling.samples import Request, Samples, Surface, joined
 from ...scene import gas_source, mesh_inputs, simulation
 from ..adapters import Adapter
 from . import look, preset_objects
@@ -27,7 +27,9 @@ class EmitterAdapter(Adapter):
     coerce = staticmethod(look.coerce)
     add_helpers = staticmethod(preset_objects.add_helpers)
     channels = staticmethod(fields.channels)
-    further_request = staticmethod(guide_arrays.request)
+
+    def further_request(self, obj: bpy.types.Object) -> Request:
+        return joined([guide_arrays.request(obj), goal_arrays.request(obj)])
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return [_source(obj), *fields.inputs(obj)]
@@ -39,14 +41,24 @@ class EmitterAdapter(Adapter):
         return {_source(obj): "" if emitter.source == "volume" else emitter.density_group}
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
-        return [*fields.notices(obj), *gas_source.notices(obj, felt=False)]
+        return [
+            *fields.notices(obj),
+            *gas_source.notices(obj, felt=False),
+            *goal_arrays.notices(obj),
+        ]
 
     def describe(self, obj: bpy.types.Object) -> Any:
         source = _source(obj)
-        return source == obj, bool(source.users_collection), fields.describe(obj)
+        return (
+            source == obj,
+            bool(source.users_collection),
+            fields.describe(obj),
+            *goal_arrays.describe(obj),
+        )
 
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = fields.static(obj) | guide_arrays.static(obj, samples)
+        arrays |= goal_arrays.static(obj, samples)
         for source, group in self.meshes(obj).items():
             surface = samples.meshes[source]
             _require_room(source, surface, simulation.stored(obj).source, group)
@@ -66,6 +78,7 @@ class EmitterAdapter(Adapter):
     def animated(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = fields.animated(obj, samples) | {names.MATRIX: samples.matrices[_source(obj)]}
         arrays |= guide_arrays.animated(obj, samples)
+        arrays |= goal_arrays.animated(obj, samples)
         for source in self.meshes(obj):
             if (moving := samples.meshes[source].moving) is not None:
                 arrays[names.MESH_VERTICES] = moving

@@ -14,7 +14,7 @@ from ....core.solvers.flock import builds
 from ...base import units
 from ...base.bulk import column
 from ...nodes import playback
-from ...sampling import fields, ground_arrays, guide_arrays
+from ...sampling import fields, goal_arrays, ground_arrays, guide_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
@@ -52,7 +52,8 @@ class FlockAdapter(Adapter):
             fitting.fit(obj)
 
     def further_request(self, obj: bpy.types.Object) -> Request:
-        role, request = table.role_of(obj), joined([fields.request(obj), guide_arrays.request(obj)])
+        requests = fields.request(obj), guide_arrays.request(obj), goal_arrays.request(obj)
+        role, request = table.role_of(obj), joined([*requests])
         return joined([request, ground_arrays.request(obj, role)]) if role else request
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
@@ -63,7 +64,13 @@ class FlockAdapter(Adapter):
         flock = simulation.stored(obj)
         box = _local_corners(flock.bounds).tolist() if flock.bounds else None
         has_leader = bool(flock.leader and flock.leader.users_collection)
-        plain = has_leader, box, len(_predators(obj)), *fields.describe(obj)
+        plain = (
+            has_leader,
+            box,
+            len(_predators(obj)),
+            *fields.describe(obj),
+            *goal_arrays.describe(obj),
+        )
         role = table.role_of(obj)
         if role == "perch" and (share := perches.share(obj)):
             plain = *plain, share
@@ -72,6 +79,7 @@ class FlockAdapter(Adapter):
     def static(self, obj: bpy.types.Object, samples: Samples) -> Arrays:
         arrays = {"origin": samples.matrices[obj][0, :3, 3]} | fields.static(obj)
         arrays |= guide_arrays.static(obj, samples)
+        arrays |= goal_arrays.static(obj, samples)
         if role := table.role_of(obj):
             surface = ground_arrays.static if role == "ground" else perches.static
             arrays |= surface(obj, samples) | builds.arrays(table.builds_of(obj))
@@ -84,6 +92,7 @@ class FlockAdapter(Adapter):
             predators[:, index] = samples.matrices[predator][:, :3, 3]
         arrays = {"predators": predators} | fields.animated(obj, samples)
         arrays |= guide_arrays.animated(obj, samples)
+        arrays |= goal_arrays.animated(obj, samples)
         if flock.leader:
             arrays["leader"] = samples.matrices[flock.leader][:, :3, 3]
         if flock.bounds:
@@ -94,6 +103,7 @@ class FlockAdapter(Adapter):
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         sentences = fields.notices(obj, wind_flow=False) + gas_source.notices(obj)
+        sentences += goal_arrays.notices(obj)
         if role := table.role_of(obj):
             sentences += ground_arrays.notices(obj, role)
         if role == "ground" and simulation.stored(obj).perch:

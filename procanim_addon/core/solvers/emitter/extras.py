@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...base.job import Job
 from ...cache.ply import UNIT
+from ...physics.goals import layout as goal
 from ...physics.guides import layout as guides
 from .extra_rows import Column, Extra
 from .layout import PARTICLE_ROWS
@@ -26,7 +27,11 @@ ROTATION = Extra(
 #: A particle's place on a guide. The rows are those of `guides.layout`.
 RIDE = Extra("ride", lambda job: guides.SEGMENTS in job.static, (0,) * guides.RIDE_ROWS)
 
+#: A goal's hold on a particle, and then the pace at which it ages (see `gathering`).
+GOAL = Extra("goal", lambda job: goal.is_in(job.static), (0,) * (goal.HOLD_ROWS + 1))
+
 EXTRAS: tuple[Extra, ...] = (
+    GOAL,
     SPIN,
     ROTATION,
     RIDE,

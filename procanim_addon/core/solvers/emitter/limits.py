@@ -10,6 +10,7 @@ from ...base.job import SETTING, Chunk, Job
 from ...base.settings import Values
 from ...physics import integrators
 from ...physics.colliders.settings import FLAGS, KINDS
+from ...physics.goals import layout as goal
 from . import columns
 from .extras import Rows
 from .packing.settings import counted
@@ -42,20 +43,32 @@ def optional_columns(settings: Values, keyed: set[str]) -> columns.OptionalColum
     return columns.OptionalColumns(lifetime, radius, lineage)
 
 
+def born_within(settings: Values, seconds: float, span: float) -> float:
+    """Return the most particles that the source emits in `span` seconds of a bake that long."""
+    span, interval = min(span, _emitting(settings, seconds)), settings["burst_interval"]
+    return settings["rate"] * span + settings["burst"] * (1 + (interval and span // interval))
+
+
+def _emitting(settings: Values, seconds: float) -> float:
+    return max(min(seconds - settings["delay"], settings["duration"] or math.inf), 0)
+
+
+def is_kept_alive(job: Job) -> bool:
+    """Return whether a goal lengthens lives."""
+    return goal.is_in(job.static) and job.settings["goal_keeps"]
+
+
 def max_alive(settings: Values, seconds: float) -> float:
     """Estimate how many live at once in a bake that long, if each hits something at most once."""
-    emitting = max(min(seconds - settings["delay"], settings["duration"] or math.inf), 0)
-
-    def born_within(span: float) -> float:
-        span, interval = min(span, emitting), settings["burst_interval"]
-        return settings["rate"] * span + settings["burst"] * (1 + (interval and span // interval))
-
-    total, each = born_within(settings["lifetime"]), 1.0
+    emitting = _emitting(settings, seconds)
+    total, each = born_within(settings, seconds, settings["lifetime"]), 1.0
     for generation in range(settings["generations"]):
         first_death = settings["lifetime"] + generation * settings["child_lifetime"]
         dies = first_death * (1 - settings["lifetime_random"]) <= seconds
         each *= settings["hit_burst"] + settings["death_burst"] * dies
-        total += min(each, _MAX_DESCENDANTS) * born_within(settings["child_lifetime"])
+        total += min(each, _MAX_DESCENDANTS) * born_within(
+            settings, seconds, settings["child_lifetime"]
+        )
         each = min(each, _MAX_DESCENDANTS)
     longest = max(settings["lifetime"], settings["child_lifetime"] * bool(each))
     trail_seconds = min(
@@ -69,7 +82,8 @@ def memory_per_particle(job: Job) -> int:
     rows = Rows(job)
     state = 2 * 4 * rows.count  # With a checkpoint's copy.
     frames = _FRAME_MEMORY + 2 * sum(column.size for column in rows.columns)
-    return state + frames + rows.memory + _PAIR_MEMORY * bool(job.settings["repulsion"])
+    pairs = _PAIR_MEMORY * bool(job.settings["repulsion"])
+    return state + frames + rows.memory + pairs + goal.memory(job.static)
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
@@ -78,14 +92,20 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     if KINDS in job.static and job.static[KINDS][:, 1 + FLAGS.index("kill")].any():
         # A collider that kills may end lives at any age. The solver stops what does outgrow memory.
         settings = settings | {"lifetime": min(settings["lifetime"], _KILLED_AFTER)}
+    if is_kept_alive(job):  # One that is replaced stays until the new one has arrived.
+        flight = settings["goal_time"] + settings["goal_stagger"]
+        settings = settings | {"lifetime": settings["lifetime"] + flight}
     seconds = frames / fps
     alive = max_alive(settings, settings["preroll"] + seconds)
-    optional, rows = optional_columns(settings, set()), Rows(job)
+    optional, rows = (
+        optional_columns(settings, {"lifetime"} if is_kept_alive(job) else set()),
+        Rows(job),
+    )
     row = columns.row(optional, rows.columns).itemsize
     endless = (settings["rate"] or settings["burst_interval"]) and not settings["duration"]
     lasting = settings["duration"] + settings["lifetime"]
     lasting += optional.lineage * settings["generations"] * settings["child_lifetime"]
-    busy = frames if endless else min(frames, lasting * fps + 1)
+    busy = frames if endless or is_kept_alive(job) else min(frames, lasting * fps + 1)
     return int(alive * memory_per_particle(job)), int(alive * (busy * row + 2 * 4 * rows.count))
 
 

@@ -10,7 +10,7 @@ from ...physics import integrators
 from ...physics.gas_wind import settings as gas
 from ...physics.grains import settings as grains
 from ...physics.guides import layout as guides
-from . import look
+from . import goal_settings, look
 from .packing import settings as packing
 
 SOURCES = ("point", "vertices", "faces", "volume")
@@ -100,6 +100,8 @@ SETTINGS = (
             "Use only the force fields in this collection. If empty, all in the scene are used",
             group="Forces"),
     *guides.for_riders("particles", "takes each particle to the end within its life"),
+
+    *goal_settings.SETTINGS,
 
     *gas.SETTINGS,
     *grains.SETTINGS,

@@ -26,7 +26,7 @@ from ...physics.particle_buffer import ParticleBuffer
 from . import blast, limits, rolling
 from .children import SpawnEvents, find_events
 from .emission import Emission
-from .extras import RIDE, Rows
+from .extras import GOAL, RIDE, Rows
 from .integration import NO_PAIR_FORCES, ForceModel, finish_step, integrate
 from .layout import BLOCK_ROWS, STEP
 from .output import pack
@@ -37,6 +37,8 @@ from .settings import MATRIX
 from .substeps import SubstepControl, Substeps
 
 if TYPE_CHECKING:
+    from ...physics.goals.steering import Targets
+    from .gathering import Gathering
     from .grain_births import GrainBirths
 
 
@@ -48,6 +50,7 @@ class _Step:
     settings: Values  # As they are in the middle of the step.
     model: ForceModel
     source_centre: np.ndarray  # Tells a container whether new particles belong in it.
+    targets: Targets | None = None  # Where a goal wants the particles.
 
 
 class Solver:
@@ -62,6 +65,7 @@ class Solver:
         self._substeps = SubstepControl(job, self._colliders, self._origin)
         self._blocks = Blocks(BLOCK_ROWS)
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
+        keyed |= {"lifetime"} if limits.is_kept_alive(job) else set()
         self._columns = limits.optional_columns(job.settings, keyed)
         self._rows = Rows(job)
         self._guiding = None
@@ -83,6 +87,12 @@ class Solver:
             self._grain_births = grain_births.GrainBirths(
                 job, self._particles, self._colliders, self._blocks
             )
+        self._gathering: Gathering | None = None
+        if GOAL in self._rows:
+            from . import gathering  # Only here, as it has kernels to compile.
+
+            rows = self._rows[GOAL]
+            self._gathering = gathering.Gathering(job, self._particles, rows, self._origin)
         if self._emission.emit_initial_burst(first):
             if self._grain_births:
                 self._grain_births.ready(0, first, job.first_frame, is_packed(job.settings))
@@ -94,6 +104,8 @@ class Solver:
         self._emission.emit(frame, inputs)
         if self._grain_births:
             self._grain_births.ready(born, inputs, frame)
+        if self._gathering:
+            self._gathering.begin_frame(inputs, frame)
         substeps = self._substeps.plan(frame, inputs)
         sweeps = substeps.sweeps
         for number in range(sweeps if self._particles.count else 0):
@@ -107,6 +119,9 @@ class Solver:
                     inputs, frame + number / sweeps, frame + (number + 1) / sweeps
                 )
             step = self._add_pair_forces(self._make_step(inputs, frame, number, substeps))
+            if self._gathering:
+                targets = self._gathering.targets(number / sweeps, (number + 1) / sweeps)
+                step = replace(step, targets=targets)
             stepped = 0
             while stepped < self._particles.count:  # Children go through the rest of the step.
                 start, stepped = stepped, self._particles.count
@@ -124,6 +139,8 @@ class Solver:
         integrate(particles, first, last, block, timing, self._method, step.model, stages)
         if self._guiding:
             self._guiding.steer(particles, first, last, block, step.model.forces)
+        if self._gathering and step.targets:
+            self._gathering.steer(step.targets, first, last, block)
         if len(self._colliders):
             world, h = self._colliders.world, float(timing["h"])
             hit_speed = float(settings["hit_speed"] if settings["hit_burst"] else math.inf)
@@ -137,10 +154,13 @@ class Solver:
     def state(self) -> Arrays:
         counters = self._emission.rate_total, self._emission.burst_total, self._substeps.min_mass
         shocks = self._shocks.state() if self._shocks else {}
-        return self._particles.state() | {"counters": np.array(counters)} | shocks
+        goal = self._gathering.state() if self._gathering else {}
+        return self._particles.state() | {"counters": np.array(counters)} | shocks | goal
 
     def restore(self, state: Arrays) -> None:
         self._particles.restore(state)
+        if self._gathering:
+            self._gathering.restore(state)
         if self._shocks:
             self._shocks.restore(state)
         self._emission.rate_total, burst_total, self._substeps.min_mass = state["counters"].tolist()

@@ -10,6 +10,7 @@ from ...base.job import Chunk, Job
 from ...base.settings import LOOK, OBJECTS, Setting, Values, number
 from ...physics import field_settings
 from ...physics.gas_wind import settings as gas
+from ...physics.goals import layout as goal
 from ...physics.ground import layout as ground
 from ...physics.guides import layout as guides
 from .herd import room
@@ -115,6 +116,11 @@ SETTINGS = (
            "Share of the birds that sit on the perch. Key it to have them land and take off",
            group=_LANDED, maximum=1, needs=("perch",)),
 
+    *goal.settings(2.0),
+    number("goal_flutter", 0.25,
+           "How far birds sway about their places, as a fraction of the distance between those",
+           maximum=100, soft_maximum=2, title="Flutter", **goal.WITH_GOAL),
+
     Setting("predators", "collection", None, "Boids flee from every object in this collection",
             group="Predators"),
     number("fear", 2.0,
@@ -189,6 +195,8 @@ _MEMORY_A_BOID = 372
 _CHECKPOINT_A_BOID, _RIDE_A_BOID = 60, 64
 #: What each animal of a herd adds, mostly for its feelers, and each bird for the spots it tries.
 _MEMORY_ON_GROUND, _CHECKPOINT_ON_GROUND = 4500, 160
+#: Its hold, and the copies that a step works on.
+_MEMORY_ON_GOAL = 400
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
@@ -196,6 +204,7 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     count = job.settings["count"]
     riding = count * _RIDE_A_BOID * (guides.SEGMENTS in job.static)
     memory, disk = _needs_unguided(job, frames)
+    memory += count * (goal.memory(job.static) + _MEMORY_ON_GOAL * goal.is_in(job.static))
     return memory + 4 * riding, disk + 2 * riding
 
 

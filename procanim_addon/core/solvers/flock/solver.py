@@ -24,6 +24,7 @@ from ...physics.flocking.boid_state import BANK, DRIFT, POSITION, STATE_ROWS
 from ...physics.flocking.local_rules import RULE_ROWS, evaluate_rules
 from ...physics.gas_wind import settings as gas
 from ...physics.gas_wind.shock_fronts import ShockFronts, fronts_of
+from ...physics.goals import layout as goal
 from ...physics.ground import layout as ground
 from ...physics.guides import layout as guides
 from . import blast
@@ -35,6 +36,7 @@ from .steering import integrate
 from .trail import Trail
 
 if TYPE_CHECKING:
+    from .formation import Formation
     from .guiding import Guiding
     from .herd.animals import Herd
     from .perching.birds import Birds
@@ -85,6 +87,11 @@ class Solver:
             self._obstacles.colliders.move(first, job.first_frame, 0, 0)
             self._obstacles.depenetrate(self._boids)
             self._obstacles.slide(self._boids, None, settings, step)
+        self._formation: Formation | None = None
+        if goal.is_in(job.static):
+            from . import formation
+
+            self._formation = formation.Formation(job)
         self._herd = self._birds = None
         if ground.is_in(job.static):
             from .herd import animals
@@ -103,6 +110,8 @@ class Solver:
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         substeps = self._job.settings["substeps"] or self._automatic_substeps(inputs, frame)
+        if self._formation:
+            self._formation.begin_frame(inputs, frame, self._boids)
         for substep in range(substeps):
             self._step(inputs, frame, substep, substeps)
 
@@ -134,10 +143,16 @@ class Solver:
             self._advect(inputs, frame, now + 0.5 / substeps, float(step["h"]))
         steering = boids, self._rules, self._avoidance, leader, predators
         guided = self._guiding.steer(*steering, step, inputs, now) if self._guiding else None
+        formation = self._formation if self._formation and self._formation.is_active else None
+        span = substep / substeps, (substep + 1) / substeps
         if herd:
-            herd.step(*steering, settings, step, guided)
+            holds = formation.aim(boids, predators, step, *span) if formation else None
+            herd.step(*steering, settings, step, guided, holds)
         else:
+            start = boids[: BANK + 1].copy() if formation else boids
             integrate(*steering, step)
+            if formation:
+                formation.fly(boids, start, self._avoidance, predators, settings, step, *span)
             if birds:
                 birds.steer(boids, before, predators, settings, float(step["h"]))
             if obstacles:
@@ -172,8 +187,8 @@ class Solver:
         points = to_points(self._boids, self._count, self._origin, self._startle_roll)
         return {"points": self._birds.extended(points) if self._birds else points}
 
-    def _stateful(self) -> list[ShockFronts | Herd | Birds | Guiding]:
-        parts = self._shocks, self._herd, self._birds, self._guiding
+    def _stateful(self) -> list[ShockFronts | Herd | Birds | Guiding | Formation]:
+        parts = self._shocks, self._herd, self._birds, self._guiding, self._formation
         return [part for part in parts if part]
 
     def state(self) -> Arrays:

@@ -23,7 +23,7 @@ from ..attitude import attitude
 from ..obstacles import Obstacles
 from ..output import refuse_non_finite
 from ..records import HERD_POINT, SWERVE, UNBOUNDED
-from . import room, start, terrain, walls
+from . import places, room, start, terrain, walls
 from .gaits import Gaits
 from .lead import Lead, middle
 from .open_ground import OpenGround
@@ -126,10 +126,12 @@ class Herd:
         settings: Values,
         step: Record,
         guided: np.ndarray | None = None,
+        holds: np.ndarray | None = None,
     ) -> None:
         """Advance by one step, in place of `steering.integrate`, whose arguments these are.
 
         `guided` (4, n) has velocities that take the place of the animals' own wishes, and how far.
+        `holds` are those of a goal (see `goals.layout`).
         """
         bodies, walkers, h = self._bodies, self._walkers, float(step["h"])
         is_led = step["follow"] > 0 and settings["roost_radius"] <= 0
@@ -150,6 +152,9 @@ class Herd:
         ids = boids[ID, : len(self._reach)].view(np.int32)
         walkers.wish[ids] = wished[:, : len(ids)].T
         self._decide(0.0 if is_led else settings["min_speed"], settings["max_speed"], pace, h)
+        if holds is not None:
+            local = bodies.position - self._origin
+            places.head_for_slots(holds, local, walkers, self._reach, settings["max_speed"])
 
         before, limits = bodies.position.copy(), self._limits(settings, step)
         ahead, give = walkers.speed * settings["look_ahead"], 0.3 * h * walkers.walk_speed
@@ -159,6 +164,8 @@ class Herd:
         walls.swerve(bodies, near_walls, walkers.wish, ahead + self._reach, self._side)
         sight = 3 * self._reach.max() + float(walkers.speed.max())
         near = find_neighbours(bodies, np.arange(len(ids)), sight)
+        if holds is not None:
+            places.swap_slots(holds, local, near)
         choose_courses(bodies, near, walkers, near_walls)
         walk(bodies, near, walkers, near_walls, h)
         self._shoulder_round(wish, heading, h)

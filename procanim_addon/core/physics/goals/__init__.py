@@ -1,0 +1,1 @@
+"""Goals: shapes that particles gather on. docs/methods/goals.md gives the equations."""

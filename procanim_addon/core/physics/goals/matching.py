@@ -1,0 +1,75 @@
+"""Pairs two sets of points so that neighbours in one get neighbours in the other.
+
+Both are halved again and again along the same axes, and what ends in the same leaf is a pair.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...compute.jit import bare_kernel
+from ...geometry.median_splits import KEY, select
+
+#: A set is flat if its least variance is under this share of the next.
+_FLAT = 0.25
+#: How much the other axes count in a split, for a set that has no extent along it.
+_TIE_BREAK = 1e-3
+
+
+def match(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return for each of `points` (n, 3) the index of its partner among as many `others`."""
+    tables, orders = np.zeros((2, len(points), 4), np.float32), np.empty((2, len(points)), int)
+    own, other = _standardised(points), _standardised(others)
+    tables[0, :, :3], tables[1, :, :3] = own, other @ _into_plane(own, other).T
+    orders[:] = np.arange(len(points))
+    _split_both(tables, orders, np.empty((64, 2), np.int64))
+    partners = np.empty(len(points), int)
+    partners[orders[0]] = orders[1]
+    return partners
+
+
+def _standardised(points: np.ndarray) -> np.ndarray:
+    centred = points - points.mean(axis=0, dtype=float)
+    return centred / max(centred.std(), 1e-30)
+
+
+def _into_plane(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Return the least rotation that lays `other` in the plane of `own`, if both are flat."""
+    normals = []
+    for points in (own, other):
+        variances, axes = np.linalg.eigh(np.einsum("ni,nj->ij", points, points))
+        if not variances[0] < _FLAT * variances[1] - 1e-9 * variances[2]:
+            return np.eye(3)
+        normals.append(axes[:, 0])
+    # Text that lies flat is read from +Z and text that stands from -Y. Their tops are to agree.
+    wanted, given = (n * np.copysign(1, n @ (0.01, -0.1, 1)) for n in normals)
+    given = given if wanted @ given > -0.5 else -given
+    skew = np.outer(wanted, given) - np.outer(given, wanted)
+    return np.eye(3) + skew + skew @ skew / (1 + wanted @ given)
+
+
+@bare_kernel
+def _split_both(tables: np.ndarray, orders: np.ndarray, stack: np.ndarray) -> None:
+    stack[0, 0], stack[0, 1], depth = 0, tables.shape[1], 1
+    while depth:
+        depth -= 1
+        start, stop = stack[depth, 0], stack[depth, 1]
+        while stop - start > 1:
+            longest, size = 0, 0.0
+            for axis in range(3):
+                extent = 0.0
+                for table in tables:
+                    low = high = table[start, axis]
+                    for row in range(start, stop):
+                        low, high = min(low, table[row, axis]), max(high, table[row, axis])
+                    extent += high - low
+                if extent > size:
+                    longest, size = axis, extent
+            half = (stop - start) // 2
+            for side in range(2):
+                part = tables[side][start:stop]
+                for point in part:
+                    point[KEY] = point[longest] + _TIE_BREAK * (point[0] + point[1] + point[2])
+                select(part, orders[side][start:stop], half)
+            stack[depth, 0], stack[depth, 1] = start + half, stop
+            stop, depth = start + half, depth + 1

@@ -1,0 +1,115 @@
+"""Gives the emitter's particles slots on its goal, and keeps them alive there.
+
+A particle that has outlived its lifetime stays until a newborn takes its slot. So a burst is held
+for good, and a stream renews a shape that is always complete.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...base.job import Arrays, Chunk, Job
+from ...compute.jit import bare_kernel, parallel
+from ...physics.goals.goal import Goal
+from ...physics.goals.layout import HOLD_ROWS, SLOT
+from ...physics.goals.steering import Targets, steer
+from ...physics.particle_buffer import ParticleBuffer
+from . import limits
+from .layout import AGE, LIFETIME, LINEAGE, POSITION, VELOCITY
+from .packing.settings import counted
+
+#: The row after a hold's: the share of its life that passes in a second. It is 0 until the particle
+#: gets a slot, and negative once another has taken that.
+_PACE = HOLD_ROWS
+#: The share of its life at which a particle stays. Ramps have faded in by then, and not yet out.
+_PRIME = 0.25
+#: Slots are dealt by where particles will be after this share of their flight.
+_FORESIGHT = 0.25
+
+
+class Gathering:
+    """The goal of an emitter, whose buffer has the holds in `rows`."""
+
+    def __init__(
+        self, job: Job, particles: ParticleBuffer, rows: slice, origin: np.ndarray
+    ) -> None:
+        self._job, self._particles, self._rows = job, particles, rows
+        self._goal = Goal(job, origin)
+        seconds = (job.frame_end - job.first_frame) / job.fps
+        self._expected = round(limits.born_within(counted(job), seconds, job.settings["lifetime"]))
+        self._expected *= not job.settings["goal_generation"]
+
+    def begin_frame(self, inputs: Chunk, frame: int) -> None:
+        """Deal slots to the particles that have none, and set the lifetimes for the frame."""
+        self._goal.prepare(inputs, frame)
+        table, keeps = self._particles.table, self._job.settings["goal_keeps"]
+        if self._goal.is_active:
+            self._deal(inputs.settings_at(frame)["goal_time"], keeps)
+        else:
+            table[self._rows.start + SLOT, : self._particles.count] = 0
+        if keeps:
+            args = table, table[self._rows], 1 / self._job.fps
+            parallel(_set_lifetimes, self._particles.count, *args, grain=2**16)
+
+    def _deal(self, flight_time: float, keeps: bool) -> None:
+        particles = self._particles.active
+        holds, alive = particles[self._rows], particles[LIFETIME] > 0
+        slots, pace = holds[SLOT].view(np.int32), holds[_PACE]
+        wanting = alive & (slots == 0) & (pace >= 0)
+        if limits.has_children(self._job.settings):
+            wanting &= particles[LINEAGE] // 256 == self._job.settings["goal_generation"]
+        elif self._job.settings["goal_generation"]:
+            return
+        new = np.flatnonzero(wanting)
+        if not len(new):
+            return
+        holding = alive & (slots > 0) & (pace > 0)
+        outlived = holding & (particles[AGE] * pace >= 1) & keeps
+        self._goal.reserve(max(np.count_nonzero(holding & ~outlived) + len(new), self._expected))
+        is_free = np.ones(self._goal.slots + 1, bool)
+        is_free[0] = is_free[slots[holding & ~outlived]] = False
+        dealt = np.flatnonzero(is_free)[: len(new)]
+        # The one that gives way fades out as the new one arrives.
+        replaced = outlived & (slots <= dealt[-1])
+        pace[replaced] = (_PRIME - 1) / (flight_time + self._job.settings["goal_stagger"])
+
+        position, velocity = (particles[row : row + 3, new].T for row in (POSITION, VELOCITY))
+        ahead = position + velocity * np.float32(_FORESIGHT * flight_time)
+        holds[:HOLD_ROWS, new] = self._goal.new_holds(dealt - 1, ahead)
+        pace[new] = np.where(pace[new], pace[new], 1 / particles[LIFETIME, new])
+
+    def targets(self, start: float, end: float) -> Targets | None:
+        """Return what `steer` needs between two fractions of the frame, if it has any effect."""
+        return self._goal.targets(start, end) if self._goal.is_active and self._goal.slots else None
+
+    def steer(self, targets: Targets, first: int, last: int, block: np.ndarray) -> None:
+        """Redo the free flights in `block` for the particles that have slots."""
+        steer(self._particles.table[self._rows], first, last, block, targets)
+
+    def state(self) -> Arrays:
+        return self._goal.state()
+
+    def restore(self, state: Arrays) -> None:
+        self._goal.restore(state)
+
+
+@bare_kernel
+def _set_lifetimes(
+    start: int, stop: int, particles: np.ndarray, holds: np.ndarray, seconds: float
+) -> None:
+    """Set the lifetimes that give the right share of a life in `seconds` from now.
+
+    Ages stay true, since trails and playback go by them.
+    """
+    for i in range(start, stop):
+        pace, age, lifetime = holds[_PACE, i], float(particles[AGE, i]), particles[LIFETIME, i]
+        if pace == 0 or not lifetime > 0 or age + seconds <= 0:
+            continue
+        lived = age / lifetime
+        later = lived + abs(pace) * seconds
+        if pace > 0 and np.float32(holds[SLOT, i]).view(np.int32) != 0:
+            later = min(later, max(lived, _PRIME))
+        if later < 1:
+            particles[LIFETIME, i] = (age + seconds) / later
+        else:
+            particles[LIFETIME, i] = age + (1 - lived) / abs(pace)
