@@ -24,12 +24,12 @@ from ...core.solvers.registry import KINDS
 from ..base import dependencies, units
 from ..base.scenes import scene_of
 from ..kinds import adapters
-from ..sampling import collider_arrays, mesh_proxy, source_arrays
+from ..sampling import collider_arrays, idle_modifiers, mesh_proxy, source_arrays
 from ..sampling.baked_surface import Remesher, override_playback
 from ..sampling.reader import Needs, Reader, Start, can_change
 from ..sampling.run_in import RunIn, RunInPlan
 from ..sampling.samples import Channel, Request, Samples, joined
-from ..scene import gas_source, mesh_inputs, retiming, simulation
+from ..scene import gas_source, mesh_inputs, retiming, simulation, vanishing
 from ..scene.products import has_baked_surface, provides
 from . import graph, groups, links, memo, source_bakes, storage
 from .fingerprint import members_in_order
@@ -286,6 +286,8 @@ def sampler(obj: bpy.types.Object, estimate: bool = False) -> Iterator[Sampler]:
     With `estimate`, the job is good only for its size: no other bake is read, so none has to exist.
     """
     with ExitStack() as cleanup:
+        # What reads a source through a modifier or a constraint must find it whole as well.
+        cleanup.enter_context(idle_modifiers.switched_off(vanishing.all_modifiers()))
         yield Sampler(obj, cleanup, estimate)
 
 

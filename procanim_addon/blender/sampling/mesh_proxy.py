@@ -21,7 +21,7 @@ from ..base.scratch import Helpers
 from ..nodes.builder import Builder, Value
 from ..scene import mesh_inputs
 from . import mesh_digests
-from .samples import Surface
+from .samples import DetailReader, Surface
 
 _WEIGHT, _SOURCE = "procanim_weight", "Source"
 
@@ -67,6 +67,10 @@ def surface_of(mesh: bpy.types.Mesh, weights: np.ndarray | None = None) -> Surfa
     return Surface(vertices_of(mesh), triangles, weights, edges=edges_of(mesh))
 
 
+def _detailed(surface: Surface, mesh: bpy.types.Mesh, read: DetailReader | None) -> Surface:
+    return replace(surface, details=read(mesh)) if read else surface
+
+
 def _only_diagonals_differ(one: np.ndarray, other: np.ndarray) -> bool:
     """Return whether the same quads are split differently, as by Triangulate after an armature."""
     shared = (one[:, :, None] == other[:, None]).sum(axis=(1, 2))
@@ -105,11 +109,11 @@ class MeshSource(Protocol):
 class StoredMesh:
     """Reads a plain mesh, which needs no stand-in."""
 
-    def __init__(self, obj: bpy.types.Object) -> None:
-        self._obj = obj
+    def __init__(self, obj: bpy.types.Object, details: DetailReader | None = None) -> None:
+        self._obj, self._details = obj, details
 
     def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
-        return surface_of(self._obj.data)
+        return _detailed(surface_of(self._obj.data), self._obj.data, self._details)
 
     def vertices(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
         return vertices_of(self._obj.data)
@@ -122,8 +126,10 @@ class StoredMesh:
 
 
 class MeshProxy:
-    def __init__(self, stand_in: bpy.types.Object, weighted: bool) -> None:
-        self._proxy, self._weighted = stand_in, weighted
+    def __init__(
+        self, stand_in: bpy.types.Object, weighted: bool, details: DetailReader | None = None
+    ) -> None:
+        self._proxy, self._weighted, self._details = stand_in, weighted, details
 
     @staticmethod
     def stand_in(build: Callable[[Builder], Value], helpers: Helpers) -> bpy.types.Object:
@@ -134,7 +140,8 @@ class MeshProxy:
 
     def surface(self, depsgraph: bpy.types.Depsgraph) -> Surface:
         mesh = self.mesh(depsgraph)
-        return replace(surface_of(mesh, self.weights(depsgraph)), corners=_corners_of(mesh))
+        surface = replace(surface_of(mesh, self.weights(depsgraph)), corners=_corners_of(mesh))
+        return _detailed(surface, mesh, self._details)
 
     def surface_after(self, depsgraph: bpy.types.Depsgraph, last: Surface) -> Surface:
         """Return the surface. It shares the topology of `last`, or is `last`, if it can."""
@@ -176,11 +183,21 @@ class ProxyFactory:
     def _mesh(self) -> bpy.types.Mesh:
         return _no_mesh(self._helpers)
 
-    def of(self, obj: bpy.types.Object, group: str = "") -> MeshSource:
+    def of(
+        self, obj: bpy.types.Object, group: str = "", details: DetailReader | None = None
+    ) -> MeshSource:
         """Return the cheapest reader of an object's own mesh and of one of its vertex groups."""
-        return StoredMesh(obj) if not group and is_plain(obj) else self.proxy(obj, group)
+        if not group and is_plain(obj):
+            return StoredMesh(obj, details)
+        return self.proxy(obj, group, details=details)
 
-    def proxy(self, obj: bpy.types.Object, group: str = "", played: bool = False) -> MeshProxy:
+    def proxy(
+        self,
+        obj: bpy.types.Object,
+        group: str = "",
+        played: bool = False,
+        details: DetailReader | None = None,
+    ) -> MeshProxy:
         """Return a proxy of an object's own mesh, or with `played` of its baked surface."""
         _require_group(obj, group)
         if group not in self._trees:
@@ -189,7 +206,7 @@ class ProxyFactory:
         source = rendered_copy(obj, helpers, played=True) if played else _as_rendered(obj, helpers)
         proxy = _stand_in(tree, self._mesh, self._helpers)
         compat.set_input(proxy.modifiers[0], tree.interface.items_tree[_SOURCE].identifier, source)
-        return MeshProxy(proxy, bool(group))
+        return MeshProxy(proxy, bool(group), details)
 
 
 def _require_group(obj: bpy.types.Object, group: str) -> None:
@@ -267,7 +284,8 @@ def rendered_copy(
         twin.data = helpers.keep(obj.data.copy())
     if finer:
         twin.data.resolution_u = finer
-    for modifier in list(twin.modifiers)[len(kept) :]:
+    kept_names = {modifier.name for modifier in kept}
+    for modifier in [each for each in twin.modifiers if each.name not in kept_names]:
         twin.modifiers.remove(modifier)
     for modifier in twin.modifiers:
         for name, value in _render_values(modifier):

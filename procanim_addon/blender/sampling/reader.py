@@ -147,7 +147,7 @@ class Reader:
         if obj in request.centre_lines - request.baked:
             return CentreLine(obj, self._helpers)
         if obj not in request.baked:
-            return self._proxies.of(obj, group)
+            return self._proxies.of(obj, group, request.details.get(obj))
         if obj in self._remeshers:
             if group:
                 raise InputError(
@@ -155,7 +155,7 @@ class Reader:
                     f"vertex group '{group}'. Clear that setting."
                 )
             return self._remeshers[obj](self._helpers)
-        return self._proxies.proxy(obj, group, played=True)
+        return self._proxies.proxy(obj, group, played=True, details=request.details.get(obj))
 
     def _physics_start(self) -> int | None:
         needs, world = self._needs, self._real.rigidbody_world
@@ -248,7 +248,7 @@ class Reader:
                         if anew.edges is first.edges:
                             last = anew
                         elif not np.array_equal(anew.triangles, last.triangles):
-                            last = replace(last, triangles=anew.triangles)
+                            last = replace(last, triangles=anew.triangles, details=anew.details)
                 series.append(last)
         return recording
 

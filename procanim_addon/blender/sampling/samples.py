@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import bpy
 import numpy as np
 
+from ...core.base.job import Arrays
 from ..base import units
 
 #: One number of an object, by its data path, such as "field.strength" or "scale[2]".
 Channel: TypeAlias = tuple[bpy.types.Object, str]
+#: Reads more of an evaluated mesh than its shape.
+DetailReader: TypeAlias = Callable[[bpy.types.Mesh], Arrays]
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Request:
     changing: frozenset[bpy.types.Object] = frozenset()
     #: Those of `meshes` that are read by `CentreLine`, and so have five columns of vertices.
     centre_lines: frozenset[bpy.types.Object] = frozenset()
+    #: For some of `meshes`, what reads their `Surface.details`.
+    details: dict[bpy.types.Object, DetailReader] = field(default_factory=dict)
 
     @property
     def placed(self) -> list[bpy.types.Object]:
@@ -47,7 +53,8 @@ def joined(requests: list[Request]) -> Request:
     fixed = {obj for request in requests for obj in request.meshes.keys() - request.changing}
     whole = {obj for request in requests for obj in request.meshes.keys() - request.centre_lines}
     changing, lines = (frozenset(meshes.keys() - others) for others in (fixed, whole))
-    return Request(objects, meshes, [*channels], bodies, baked, changing, lines)
+    details = {obj: read for request in requests for obj, read in request.details.items()}
+    return Request(objects, meshes, [*channels], bodies, baked, changing, lines, details)
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,8 @@ class Surface:
     edges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), np.int32))
     #: The vertex at each corner of each face, if it was read through a `MeshProxy`.
     corners: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
+    #: What `Request.details` read, such as UVs. It is read again whenever `triangles` is.
+    details: Arrays = field(default_factory=dict)
     #: These are read for a body only.
     groups: dict[str, np.ndarray] = field(default_factory=dict)
     bevel: Bevel | None = None

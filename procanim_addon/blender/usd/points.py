@@ -15,6 +15,8 @@ from .source import FrameWriter, Source
 #: Of a frame's arrays, those that USD has attributes of its own for.
 _NOT_PRIMVARS = ("position", "velocity", "id", "rotation", "radius")
 _PRIMVAR_TYPES = {"f": "float[]", "b": "bool[]", "u": "int[]", "i": "int[]"}
+#: The names and types by which other programs know these arrays.
+_STANDARD = {"color": ("displayColor", "color3f[]"), "uv": ("st", "texCoord2f[]")}
 
 
 def set_frame(prim: Any, points: Arrays, widths: np.ndarray, frame: int) -> None:
@@ -27,7 +29,8 @@ def set_frame(prim: Any, points: Arrays, widths: np.ndarray, frame: int) -> None
         set_array(primvar(prim, "orientations", "quatf[]"), points["rotation"], frame)
     for name, values in points.items():
         if name not in _NOT_PRIMVARS:
-            set_array(primvar(prim, name, _PRIMVAR_TYPES[values.dtype.kind]), values, frame)
+            own = name, "float3[]" if values.ndim > 1 else _PRIMVAR_TYPES[values.dtype.kind]
+            set_array(primvar(prim, *_STANDARD.get(name, own)), values, frame)
 
 
 def define_uniform(source: Source, name: str, width: float) -> FrameWriter:

@@ -26,7 +26,7 @@ from ..base.job import Arrays
 from ..base.settings import Values
 from . import grids, ply
 from .manifest import ACTION, DeclaredSettings, Manifest, read
-from .outputs import SERIES, STATICS, Outputs
+from .outputs import REMAINS, SERIES, STATICS, Outputs
 
 #: The viewport reads a copy with only this many points.
 PREVIEW_POINTS = 100_000
@@ -39,7 +39,7 @@ _MANIFEST, _MANIFEST_COPY = "bake.json", "bake.json.bak"
 _RESULT_FILES = (
     r"bake\.json(\.bak)?|checkpoint\.npz|volume_-?\d+\.vdb|wind_-?\d+\.npy|action\.npz|graph\.npz"
     r"|lead_in_-?\d+\.npz"
-    rf"|({'|'.join(SERIES)})(_preview)?_-?\d+\.ply|static_({'|'.join(STATICS)})\.ply"
+    rf"|({'|'.join(SERIES)}|{REMAINS})(_preview)?_-?\d+\.ply|static_({'|'.join(STATICS)})\.ply"
 )
 #: The file suffixes of the outputs that are not PLY.
 _SUFFIXES = {"volume": ".vdb", "wind": ".npy"}

@@ -15,6 +15,8 @@ from .ply import Mesh
 #: Saved node groups count their USD readers in this order, but for those of rips, which come last.
 SURFACE, RIPS = "surface", "rips"
 SERIES, STATICS = ("points", SURFACE, RIPS), ("rest", "springs", "bevel", "poses")
+#: A series that no playback modifier reads, but that of a source which vanishes.
+REMAINS = "remains"
 
 #: By name, which starts the name of its file. An array is a structured one, with a row a point.
 Outputs: TypeAlias = Mapping[str, np.ndarray | Mesh | Volume | Wind]

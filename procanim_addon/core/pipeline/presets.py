@@ -155,6 +155,7 @@ def _checked(name: str, path: Path, stored: Values) -> Preset:
         scene = toml_file.parse(toml_file.text_of(stages[stage]))["scene"]
         # The stage's adjustments must not replace what the user saved.
         scene.pop("keep_firmness", None)
+        scene.get("dissolve", {}).pop("size", None)
         scene["settings"] = {
             k: v for k, v in scene.get("settings", {}).items() if k not in settings
         }

@@ -33,6 +33,25 @@ class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
             api.add("emitter", mesh, None, None, **settings)
 
 
+class PROCANIM_OT_dissolve(Operator, bpy.types.Operator):
+    """Turn the active object to dust in its own colours. Its mesh and materials are not changed"""
+
+    bl_idname = "procanim.dissolve"
+    bl_label = "Dissolve Object"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        has_faces = obj is not None and obj.type in ("MESH", "CURVE", "FONT", "SURFACE")
+        return context.mode == "OBJECT" and has_faces and not simulation.is_kind(obj, "emitter")
+
+    def run(self, context: bpy.types.Context) -> None:
+        # On an object of its own, which stands still, the dust is blurred by its own motion only.
+        source = context.object
+        dust = api.add("emitter", None, "dissolve", f"{source.name} Dust", source_object=source)
+        select_only(context, dust)
+
+
 class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):
     """Raise the scene's limit on transparent bounces, so that Cycles sees through billboards"""
 
@@ -47,4 +66,4 @@ class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):
         )
 
 
-CLASSES = (PROCANIM_OT_emit_from_mesh, PROCANIM_OT_allow_transparency)
+CLASSES = (PROCANIM_OT_emit_from_mesh, PROCANIM_OT_dissolve, PROCANIM_OT_allow_transparency)

@@ -8,9 +8,9 @@ from ...assets import models, shapes
 from ...nodes import cache_nodes
 from ...nodes.builder import Builder, Value
 from . import particles, tumbling
+from .paint.tint import UV_MAP, with_uv_map
 from .particles import Inputs
 
-UV_MAP = "UVMap"
 #: From 0 at a streak's head to 1 at its tail.
 ALONG_STREAK = "streak"
 
@@ -43,7 +43,7 @@ def _joined_copies(nodes: Builder, points: Value, mesh: Value, rotation: Value) 
 
 
 def points(nodes: Builder, inputs: Inputs) -> Value:
-    cloud = _blurred(nodes, inputs["Points"], inputs["Speed"])
+    cloud = with_uv_map(nodes, _blurred(nodes, inputs["Points"], inputs["Speed"]), "POINT")
     return nodes.geo("SetMaterial", cloud, Material=inputs["Paint"])
 
 
@@ -84,7 +84,7 @@ def _drops(nodes: Builder, inputs: Inputs) -> Value:
     mesh = _joined_copies(nodes, _blurred(nodes, heads, playback_speed), drop, rotation)
     offset = nodes.attribute("tail", "FLOAT_VECTOR")
     mesh = nodes.geo("SetPosition", mesh, nodes.attribute(ALONG_STREAK), Offset=offset)
-    return nodes.remove_matching(mesh, "tail*")
+    return with_uv_map(nodes, nodes.remove_matching(mesh, "tail*"), "CORNER")
 
 
 def billboards(nodes: Builder, inputs: Inputs) -> Value:

@@ -6,11 +6,11 @@ import bpy
 
 from ...nodes.builder import Builder, Value
 from ...nodes.shading import Shader, new_material, no_light_sampling, ready_material
-from .forms import UV_MAP
+from .paint.tint import UV_MAP
 from .playback import ATTRIBUTES
 
 #: Outputs of the Attribute node, by index.
-_COLOR, _FACTOR = 0, 2
+_COLOR, _VECTOR, _FACTOR = 0, 1, 2
 
 
 def particle(nodes: Builder) -> dict[str, Value]:
@@ -26,7 +26,9 @@ def _attributes(nodes: Builder, _: dict[str, Value]) -> dict[str, Value]:
             list(nodes.node("ShaderNodeAttribute", attribute_type=t, attribute_name=name).values())
             for t in ("INSTANCER", "GEOMETRY")
         ]
-        if label == "Color":
+        if label == "Source UV":
+            outputs[label] = nodes.vector("ADD", instanced[_VECTOR], own[_VECTOR])
+        elif label.endswith("Color"):
             outputs[label] = nodes.mix("RGBA", 1.0, instanced[_COLOR], own[_COLOR], "ADD")
         else:
             outputs[label] = nodes.math("ADD", instanced[_FACTOR], own[_FACTOR])

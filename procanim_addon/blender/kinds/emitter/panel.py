@@ -12,7 +12,10 @@ from . import look
 
 class EmitterHooks(PanelHooks):
     icon = "PARTICLES"
-    add_buttons = menu_entries = (Button("procanim.emit_from_mesh", "OUTLINER_OB_MESH"),)
+    add_buttons = menu_entries = (
+        Button("procanim.emit_from_mesh", "OUTLINER_OB_MESH"),
+        Button("procanim.dissolve", "MOD_EXPLODE"),
+    )
     setting_buttons = MODEL_BUTTONS
 
     def draw_extras(self, layout: Layout, sidebar: Sidebar) -> None:
@@ -24,7 +27,7 @@ class EmitterHooks(PanelHooks):
     def vertex_group_owner(
         self, obj: bpy.types.Object, setting: Setting
     ) -> bpy.types.Object | None:
-        if setting.name == "density_group":
+        if setting.name in ("density_group", "release_group"):
             return simulation.stored(obj).source_object or obj
         return None
 

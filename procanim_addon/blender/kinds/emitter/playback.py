@@ -11,6 +11,7 @@ from ...assets import models
 from ...nodes import cache_nodes, playback, ramps
 from ...nodes.builder import Builder, Value
 from . import forms, particles
+from .paint import tint
 from .particles import Inputs
 
 #: The cache leaves out a column that is the same for all. By its setting, the input that has it.
@@ -39,6 +40,8 @@ ATTRIBUTES = {
     "Random": "particle_random",
     "Generation": "generation",
     "Trail": "trail",
+    "Source Color": tint.SOURCE_COLOR,
+    "Source UV": tint.SOURCE_UV,
 }
 
 _STAND_INS, _STAND_IN_SECONDS = 60, 0.15
@@ -120,7 +123,8 @@ def _style(nodes: Builder, inputs: Inputs) -> Value:
     shift = nodes.switch(
         "FLOAT", family.node.outputs["Exists"], nodes.random(1, -0.5, 0.5), family_shift
     )
-    parts = nodes.node("FunctionNodeSeparateColor", inputs["Color"], mode="HSV")
+    base = tint.tinted(nodes, inputs["Color"])
+    parts = nodes.node("FunctionNodeSeparateColor", base, mode="HSV")
     hue, saturation, value, _ = parts.values()
     hue = nodes.math("FRACT", nodes.math("MULTIPLY_ADD", shift, inputs["Hue Random"], hue))
     shade = nodes.math("MULTIPLY_ADD", nodes.random(2, -1.0, 0.0), inputs["Shade Random"], 1.0)
@@ -129,11 +133,11 @@ def _style(nodes: Builder, inputs: Inputs) -> Value:
         "FunctionNodeCombineColor", hue, saturation, value, inputs["Alpha"], mode="HSV"
     )
     varies = nodes.math("ADD", inputs["Hue Random"], inputs["Shade Random"])
-    colour = nodes.switch("RGBA", varies, inputs["Color"], varied)
+    colour = nodes.switch("RGBA", varies, base, varied)
     points = nodes.store(points, ATTRIBUTES["Color"], "FLOAT_COLOR", colour)
     for name in ("Alpha", "Glow"):
         points = nodes.store(points, ATTRIBUTES[name], "FLOAT", inputs[name])
-    return points
+    return tint.named_for_materials(nodes, points)
 
 
 def _place(nodes: Builder, inputs: Inputs) -> Value:

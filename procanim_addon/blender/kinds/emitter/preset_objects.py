@@ -7,9 +7,12 @@ import numpy as np
 from mathutils import Vector
 
 from ....core.base.settings import Values
+from ....core.pipeline import presets
 from ...assets import preset_colliders
 from ...base import units
 from ...scene import simulation
+from . import look
+from .release import sweep
 
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
@@ -19,8 +22,22 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
             simulation.store_values(obj, {"show_emitter": True})
     elif "source" in scene:
         _shape_source(obj, scene["source"])
+    elif "dissolve" in scene:
+        sweep.add_subject(obj)
+    if "dissolve" in scene:
+        fitted = sweep.set_up(obj, scene["dissolve"], simulation.solver_values(obj))
+        simulation.store_values(obj, {name: fitted[name] for name in fitted.keys() - given.keys()})
+        look.changed(obj, None)
     for layout in () if "colliders" in given else scene.get("colliders", ()):
         preset_colliders.add(obj, layout)
+
+
+def fitted_preset(obj: bpy.types.Object, layout: Values) -> Values:
+    """Fit the dissolve to the source of an emitter that is there already."""
+    if "dissolve" not in layout:
+        return {}
+    settings = presets.load("dissolve", presets.BUILT_IN, "emitter").settings
+    return sweep.set_up(obj, layout["dissolve"], settings)
 
 
 def _shape_source(obj: bpy.types.Object, layout: Values) -> None:

@@ -10,9 +10,11 @@ from ...base.job import SAMPLES_PER_FRAME, SETTING, Chunk
 from ...compute import randomness
 from ...compute.randomness import random_factor
 from ...physics import track
+from .extras import Rows
 from .layout import AGE, KEY, LIFETIME, LINEAGE, MASS, POSITION, RADIUS, VELOCITY
+from .paint.settings import COLOR
 from .settings import MATRIX
-from .sources import STREAMS, Source
+from .sources import STREAMS, Birthplaces
 
 MIN_LIFETIME = np.float32(1e-4)
 
@@ -20,7 +22,7 @@ MIN_LIFETIME = np.float32(1e-4)
 class Births:
     """The source's motion and settings during one frame. Times are fractions of that frame."""
 
-    def __init__(self, source: Source, inputs: Chunk, frame: int, origin: np.ndarray) -> None:
+    def __init__(self, source: Birthplaces, inputs: Chunk, frame: int, origin: np.ndarray) -> None:
         self._source, self._inputs, self._frame = source, inputs, frame
         matrices = track.samples_of(inputs, MATRIX, frame)[:, :3]
         curves = track.polynomials(matrices.reshape(-1, 1, 12), cuts=True)
@@ -87,11 +89,12 @@ class Births:
             velocity += outward * varied("normal_speed", "normal_speed", 3)
         if np.any(setting("spread")):
             velocity = randomness.in_cone(velocity, setting("spread"), randoms[4:6])
-        if np.any(setting("inherit_velocity")):
+        if local.rides or np.any(setting("inherit_velocity")):
             inherited = _transform(change[:, :3], local.positions) + change[:, 3]
             if local.velocities is not None:
                 inherited = inherited + _transform(linear, local.velocities)
-            velocity += inherited * (varied("inherit_velocity", "inherit", 6) * np.float32(job.fps))
+            share = np.float32(1) if local.rides else varied("inherit_velocity", "inherit", 6)
+            velocity += inherited * (share * np.float32(job.fps))
         new[VELOCITY : VELOCITY + 3] = velocity
 
         new[AGE] = times / -job.fps
@@ -100,6 +103,8 @@ class Births:
         new[RADIUS] = varied("radius", "radius", 9)
         new[LINEAGE] = np.floor(randoms[10] * 256)
         new[KEY].view(np.uint32)[:] = keys
+        if local.colours is not None:  # The rows of the UV follow those of the colour.
+            new[Rows(job)[COLOR].start :][: len(local.colours)] = local.colours
 
 
 def _transform(linear: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...base.job import Chunk, Job
 from ...compute.blocks import Blocks
+from ...geometry import mesh_series
 from ...physics.colliders.scene import Colliders
 from ...physics.particle_buffer import ParticleBuffer
 from . import schedule
@@ -18,14 +19,19 @@ from .children import SpawnEvents, initialise_children
 from .extras import Rows
 from .layout import RADIUS
 from .packing.settings import fills, is_packed
+from .release.settings import waits
+from .settings import MESH
 from .sources import Source
 
 if TYPE_CHECKING:
     from .packing.filling import Filling
+    from .release.waiting import Waiting
 
 #: Bursts take their keys from the upper half of the range, so that they and the rate never alter
 #: each other's particles.
 _FIRST_BURST_KEY = 2**31
+#: A burst this late in a frame is born on the mesh of the next, if that is another.
+_AT_END = 0.999
 
 
 class Emission:
@@ -45,6 +51,8 @@ class Emission:
         self.rate_total = 0.0
         #: Particles that bursts have emitted so far.
         self.burst_total = 0
+        #: The particles that wait on the source. If there are any, it emits no others.
+        self.waiting: Waiting | None = None
         self._filling: Filling | None = None
         if is_packed(job.settings) and (job.settings["burst"] or fills(job.settings)):
             from .packing import filling  # Only here, since it takes a while to load.
@@ -54,6 +62,12 @@ class Emission:
     def emit_initial_burst(self, inputs: Chunk) -> bool:
         """Emit the burst that falls on the job's first frame, and return whether there is one."""
         frame = self._job.first_frame
+        if waits(self._job):
+            from .release import waiting  # Only here, since it takes a while to load.
+
+            parts = self.source, self._filling, self._particles
+            self.waiting = waiting.Waiting(self._job, inputs, *parts, self._origin)
+            return False
         if not schedule.bursts(self._job, frame - 1):
             return False
         self._emit_burst(Births(self.source, inputs, frame, self._origin), inputs, frame, 0.0)
@@ -64,6 +78,9 @@ class Emission:
 
         Each has a negative age, and waits for the step in which it is born.
         """
+        if self.waiting:
+            self.waiting.release(frame, inputs, self._spawn)
+            return
         stream = schedule.stream(inputs, frame, self.rate_total)
         bursts = schedule.bursts(self._job, frame)
         self.rate_total = float(stream.totals[-1])
@@ -71,6 +88,8 @@ class Emission:
             births = Births(self.source, inputs, frame, self._origin)
             self._emit_stream(births, stream)
             for time in bursts:
+                if time > _AT_END and mesh_series.is_in(inputs, MESH):
+                    self.source.prepare(inputs, frame, at_end=True)
                 self._emit_burst(births, inputs, frame, time)
 
     def emit_children(self, found: Iterable[SpawnEvents]) -> None:

@@ -8,6 +8,8 @@ from ...physics.goals import layout as goal
 from ...physics.guides import layout as guides
 from .extra_rows import Column, Extra
 from .layout import PARTICLE_ROWS
+from .paint import settings as paint
+from .release import settings as release
 
 
 def _has_grains(job: Job) -> bool:
@@ -35,6 +37,9 @@ EXTRAS: tuple[Extra, ...] = (
     SPIN,
     ROTATION,
     RIDE,
+    paint.COLOR,
+    paint.UV,
+    release.WAITING,
 )
 #: By the name of the array or attribute that each becomes.
 COLUMNS = {extra.name: extra.column for extra in EXTRAS if extra.column}

@@ -9,6 +9,7 @@ from ..live_settings import MAX_PARTICLES
 from ..result_types import Points
 from . import columns, limits, settings
 from .packing.settings import counted, fills
+from .paint import settings as paint
 
 #: A preview lowers no count below these, so a few rockets stay and their sparks thin out.
 _MIN_LIVE_COUNTS = {"rate": 20.0, "burst": 20, "death_burst": 8, "hit_burst": 2, "trail_rate": 8.0}
@@ -39,6 +40,8 @@ KIND = Kind(
     needs=limits.needs,
     check=limits.check,
     revision=1,
+    former_defaults=paint.FORMER_DEFAULTS,
+    relations=("release_group",),
     plain_preset="sparks",
     scales_by_radius=True,
     live_settings=_live_settings,

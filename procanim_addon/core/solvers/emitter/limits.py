@@ -14,6 +14,7 @@ from ...physics.goals import layout as goal
 from . import columns
 from .extras import Rows
 from .packing.settings import counted
+from .release import settings as release
 
 #: Bytes a living particle for the plain columns of the frames on their way to the disk.
 _FRAME_MEMORY = 50
@@ -106,7 +107,8 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     lasting = settings["duration"] + settings["lifetime"]
     lasting += optional.lineage * settings["generations"] * settings["child_lifetime"]
     busy = frames if endless or is_kept_alive(job) else min(frames, lasting * fps + 1)
-    return int(alive * memory_per_particle(job)), int(alive * (busy * row + 2 * 4 * rows.count))
+    disk = alive * (busy * row + 2 * 4 * rows.count) + release.disk(job, frames, row)
+    return int(alive * memory_per_particle(job)), int(disk)
 
 
 def min_mass(settings: Values) -> float:
@@ -169,6 +171,7 @@ class Stability:
 def check(inputs: Chunk) -> None:
     """Refuse settings that are each in range but make no sense together."""
     settings, job = inputs.job.settings, inputs.job
+    release.check(job)
     children, generations = settings["death_burst"] + settings["hit_burst"], settings["generations"]
     if children > 1 and generations * math.log(children) > math.log(_MAX_DESCENDANTS):
         raise InputError(

@@ -12,6 +12,8 @@ from ...physics.grains import settings as grains
 from ...physics.guides import layout as guides
 from . import goal_settings, look
 from .packing import settings as packing
+from .paint import settings as paint
+from .release import settings as release
 
 SOURCES = ("point", "vertices", "faces", "volume")
 
@@ -21,6 +23,8 @@ MATRIX = "source.matrix"
 #: Static, (v, 3); also animated, (s, v, 3), in the chunks in which it differs.
 MESH_VERTICES = "source.vertices"
 MESH_TRIANGLES, MESH_WEIGHTS = "source.triangles", "source.weights"
+#: In place of those, in the chunks in which its topology differs: a `mesh_series`.
+MESH = "source.mesh"
 
 _SECONDS: Values = {"unit": "s", "minimum": 1e-3, "maximum": 60_000, "soft_maximum": 20}
 _SPEED: Values = {"unit": "m/s", "maximum": 1e6, "soft_maximum": 50}
@@ -48,6 +52,7 @@ SETTINGS = (
             "Vertex group that controls where particles are born. Higher weights emit more",
             title="Density", needs=("source", "vertices", "faces")),
     *packing.SETTINGS,
+    *paint.SETTINGS,
     number("rate", 100.0, "Number of particles born per second", unit="1/s", soft_maximum=100_000),
     Setting("burst", "int", 0, "Number of particles born all at once when emission starts",
             soft_maximum=100_000),
@@ -71,6 +76,8 @@ SETTINGS = (
     number("duration", 0.0, "How long emission lasts. 0 means that it never stops", **_WHEN),
     number("burst_interval", 0.0, "Time between bursts. 0 gives a single burst", **_WHEN,
            needs=("burst",)),
+
+    *release.SETTINGS,
 
     _random("lifetime", "lifetime"),
     _random("velocity", "starting speed"),

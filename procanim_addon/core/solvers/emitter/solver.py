@@ -149,18 +149,23 @@ class Solver:
         return find_events(particles[:, first:last], block, timing, settings)
 
     def outputs(self) -> Outputs:
-        return {"points": pack(self._particles, self._origin, self._columns, self._rows)}
+        packed = partial(pack, origin=self._origin, optional=self._columns, rows=self._rows)
+        outputs, waiting = {"points": packed(self._particles)}, self._emission.waiting
+        return waiting.added_to(outputs, packed) if waiting else outputs
 
     def state(self) -> Arrays:
         counters = self._emission.rate_total, self._emission.burst_total, self._substeps.min_mass
         shocks = self._shocks.state() if self._shocks else {}
         goal = self._gathering.state() if self._gathering else {}
-        return self._particles.state() | {"counters": np.array(counters)} | shocks | goal
+        waiting = self._emission.waiting.state() if self._emission.waiting else {}
+        return self._particles.state() | {"counters": np.array(counters)} | shocks | goal | waiting
 
     def restore(self, state: Arrays) -> None:
         self._particles.restore(state)
         if self._gathering:
             self._gathering.restore(state)
+        if self._emission.waiting:
+            self._emission.waiting.restore(state)
         if self._shocks:
             self._shocks.restore(state)
         self._emission.rate_total, burst_total, self._substeps.min_mass = state["counters"].tolist()

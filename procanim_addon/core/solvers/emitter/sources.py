@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from ...base.errors import ProcAnimError
 from ...base.job import SAMPLES_PER_FRAME, Chunk, Job
 from ...compute import randomness
-from ...physics import track
-from .settings import MATRIX, MESH_TRIANGLES, MESH_VERTICES, MESH_WEIGHTS
+from . import source_mesh
+from .paint.painter import Painter
+from .paint.settings import FORMULAS
+from .settings import MATRIX
+from .source_mesh import SourceMesh
 
 #: The random streams that this module takes, from 0.
 STREAMS = 5
@@ -21,11 +25,27 @@ _MAX_GUIDES = 256
 
 @dataclass(frozen=True)
 class SourceSamples:
-    """Points on or in the source. Each array is (3, n)."""
+    """Points on or in the source. Each array has a column a point."""
 
     positions: np.ndarray
     normals: np.ndarray | None  # Of any length; None for a direction at random.
     velocities: np.ndarray | None = None  # From the mesh's deformation, in metres a frame.
+    colours: np.ndarray | None = None  # As `Painter.paint` gives them.
+    #: For points on the mesh, the one or three vertices that they lie between, and their shares.
+    corners: np.ndarray | None = None
+    blend: np.ndarray | None = None
+    #: Whether particles have been riding there, and so keep all of the source's velocity.
+    rides: bool = False
+
+
+class Birthplaces(Protocol):
+    """What `Births` needs of a source."""
+
+    def prepare(self, inputs: Chunk, frame: int) -> None: ...
+
+    def sample(
+        self, keys: np.ndarray, times: np.ndarray, points: np.ndarray | None = None
+    ) -> SourceSamples: ...
 
 
 class Source:
@@ -36,62 +56,65 @@ class Source:
 
     def __init__(self, job: Job) -> None:
         self._job, self._kind = job, job.settings["source"]
-        self._vertices = job.static.get(MESH_VERTICES, np.zeros((1, 3), np.float32))
-        self._triangles = job.static.get(MESH_TRIANGLES, np.zeros((0, 3), np.int32))
-        self._weights = job.static.get(MESH_WEIGHTS)
-        self._samples: np.ndarray | None = None
-        #: The weights at each of the frame's samples, while they are not those of the first frame.
-        self._weight_samples: np.ndarray | None = None
-        #: Whether there are weights and, at some time in the frame, none where a birth could be.
+        self._mesh = self._still = source_mesh.first(job)
+        self._painter = Painter(job) if FORMULAS in job.static else None
+        #: Whether, at some time in the frame, there is nowhere for a particle to be born.
         self.pauses = False
-        self._prepared: tuple[np.ndarray, np.ndarray] | None = None
+        #: The source's stretch, when it was last prepared.
+        self._metric: np.ndarray | None = None
         #: The middle of the mesh.
-        self.centre = (self._vertices.min(axis=0) + self._vertices.max(axis=0)) / 2
+        self.centre = self._still.centre
 
-    def prepare(self, inputs: Chunk, frame: int) -> None:
-        """Get ready for the births from `frame` to the next."""
-        deforms = MESH_VERTICES in inputs.arrays
-        self._samples = track.samples_of(inputs, MESH_VERTICES, frame) if deforms else None
-        shape = self._vertices if self._samples is None else self._samples[SAMPLES_PER_FRAME // 2]
-        linear = inputs.at(MATRIX, frame + 0.5)[:3, :3]
+    def prepare(self, inputs: Chunk, frame: int, at_end: bool = False) -> None:
+        """Get ready for the births from `frame` to the next, or only for those `at_end`."""
+        mesh = source_mesh.during(self._still, inputs, frame, at_end)
+        self.use(mesh, inputs.at(MATRIX, frame + 0.5)[:3, :3])
+
+    def use(self, mesh: SourceMesh, linear: np.ndarray) -> None:
+        """Get ready for births on a mesh, which a matrix (3, 3) turns and scales."""
         # Only stretching changes the relative areas. Rounded, so that turning does not.
         metric = linear.T @ linear
         metric = np.round(metric / max(np.trace(metric), 1e-300), 4)
-        steady = self._weight_samples is None and MESH_WEIGHTS not in inputs.arrays
-        alike = (
-            self._prepared and shape is self._prepared[0] and (metric == self._prepared[1]).all()
-        )
-        if alike and steady:
+        is_same = mesh is self._mesh and self._metric is not None
+        if is_same and (self._kind == "volume" or (metric == self._metric).all()):
             return
-        self._weight_samples = None
-        if MESH_WEIGHTS in inputs.arrays:
-            self._weight_samples = track.samples_of(inputs, MESH_WEIGHTS, frame).clip(0)
-        if self._kind == "volume" and not (self._prepared and shape is self._prepared[0]):
-            # Only here, since it takes a while to load.
-            from ...physics.volume_sampler import VolumeSampler
+        self._mesh, self._metric = mesh, metric
+        self._weight_samples = None if mesh.weight_samples is None else mesh.weight_samples.clip(0)
+        self.pauses = not len(
+            mesh.triangles if self._kind in ("faces", "volume") else mesh.vertices
+        )
+        self._cdf = np.full((1, 1), float(not self.pauses))
+        if self.pauses or self._kind == "point":
+            return
+        if self._kind != "volume":
+            self._build_cdf(mesh, metric)
+            return
+        # Only here, since it takes a while to load.
+        from ...physics.volume_sampler import VolumeSampler
 
-            self._volume = VolumeSampler(shape, self._triangles)
-        elif self._kind in ("faces", "vertices"):
-            self._build_cdf(shape, metric)
-        self._prepared = shape, metric
+        self._volume = VolumeSampler(mesh.vertices, mesh.triangles)
+        if self._painter:
+            from ...geometry.nearest import Nearest
 
-    def _build_cdf(self, shape: np.ndarray, metric: np.ndarray) -> None:
+            # With corners of its own, a triangle can be told from the vertices that are found.
+            corners = mesh.vertices[mesh.triangles.ravel()]
+            self._nearest = Nearest(corners, np.arange(len(corners)).reshape(-1, 3))
+
+    def _build_cdf(self, mesh: SourceMesh, metric: np.ndarray) -> None:
         """Work out the normals, and the cumulative weights, of the faces or the vertices."""
-        a, b, c = shape[self._triangles.T].astype(np.float64)
-        self._normals = np.cross(b - a, c - a)
-        weights = np.ones(len(shape)) if self._weights is None else self._weights.clip(0)
+        weights = np.ones(len(mesh.vertices)) if mesh.weights is None else mesh.weights.clip(0)
         # A row for each sample, or one for them all.
         weights = weights[None] if self._weight_samples is None else self._weight_samples
         if self._kind == "faces":
+            a, b, c = mesh.vertices[mesh.triangles.T].astype(np.float64)
+            self._normals = np.cross(b - a, c - a)
             squares = np.sum(self._normals @ _cofactors(metric) * self._normals, axis=1)
-            painted = weights[:, self._triangles].sum(axis=2)
+            painted = weights[:, mesh.triangles].sum(axis=2)
             weights = np.sqrt(np.maximum(squares, 0)) * painted
             if not weights.any():  # Squashed flat for now, or with no weight.
                 weights = painted
         else:
-            corners, each = self._triangles.ravel(), np.repeat(self._normals, 3, axis=0)
-            summed = np.transpose([np.bincount(corners, axis, len(shape)) for axis in each.T])
-            self._normals = np.where(summed.any(axis=1)[:, None], summed, shape - self.centre)
+            self._normals = mesh.vertex_normals(self.centre)
         self._cdf = np.cumsum(weights, axis=1, dtype=np.float64)
         self.pauses = not self._cdf[:, -1].all()
 
@@ -122,8 +145,7 @@ class Source:
     @property
     def mesh(self) -> tuple[np.ndarray, np.ndarray]:
         """The vertices and triangles in the middle of the frame."""
-        assert self._prepared
-        return self._prepared[0], self._triangles
+        return self._mesh.vertices, self._mesh.triangles
 
     def sample(
         self, keys: np.ndarray, times: np.ndarray, points: np.ndarray | None = None
@@ -132,59 +154,80 @@ class Source:
 
         A volume takes them from `points` (3, n) in `mesh`, if those are given.
         """
-        seed = self._job.settings["seed"]
-        in_samples = times * SAMPLES_PER_FRAME
-        row = np.minimum(in_samples.astype(int), SAMPLES_PER_FRAME - 1)
-
-        def moving(early: np.ndarray, late: np.ndarray, normals: np.ndarray) -> SourceSamples:
-            change = late - early
-            return SourceSamples(
-                early + change * (in_samples - row), normals, change * SAMPLES_PER_FRAME
-            )
-
         if self._kind == "point":
             return SourceSamples(np.zeros((3, len(keys)), np.float32), None)
-        if self._kind == "volume":
-            points = self._volume.points(seed, keys) if points is None else points
-            if points is None:
-                raise ProcAnimError(
-                    "its source has next to no volume to emit from. "
-                    "Close the mesh or give it some thickness, or set source to faces."
-                )
-            if self._samples is None:
-                return SourceSamples(points, points - self.centre[:, None])
-            deformed = _deformed(points, self._samples)
-            early, late = (deformed[row + step, :, np.arange(len(keys))].T for step in (0, 1))
-            middle = self._samples[SAMPLES_PER_FRAME // 2].mean(axis=0)
-            return moving(early, late, points - middle[:, None])
+        in_samples = times * SAMPLES_PER_FRAME
+        row = np.minimum(in_samples.astype(int), SAMPLES_PER_FRAME - 1)
+        if self._kind != "volume":
+            return self._on_mesh(keys, row, in_samples - row)
+        points = self._volume.points(self._job.settings["seed"], keys) if points is None else points
+        if points is None:
+            raise ProcAnimError(
+                "its source has next to no volume to emit from. "
+                "Close the mesh or give it some thickness, or set source to faces."
+            )
+        return self._in_volume(points, row, in_samples - row)
 
+    def _in_volume(self, points: np.ndarray, row: np.ndarray, along: np.ndarray) -> SourceSamples:
+        samples, colours = self._mesh.samples, None
+        if self._painter:
+            nearest = self._nearest.find(points.T)
+            colours = self._colours(nearest.triangles[:, 0] // 3, nearest.weights.T)
+        if samples is None:
+            return SourceSamples(points, points - self.centre[:, None], None, colours)
+        deformed = _deformed(points, samples)
+        early, late = (deformed[row + step, :, np.arange(len(row))].T for step in (0, 1))
+        middle = samples[SAMPLES_PER_FRAME // 2].mean(axis=0)
+        positions, velocities = _moving(early, late, along)
+        return SourceSamples(positions, points - middle[:, None], velocities, colours)
+
+    def _on_mesh(self, keys: np.ndarray, row: np.ndarray, along: np.ndarray) -> SourceSamples:
+        seed, mesh = self._job.settings["seed"], self._mesh
         randoms = randomness.uniforms(seed, keys, 0, STREAMS)
-        if self._kind == "vertices" and self._weights is None:
+        if self._kind == "vertices" and mesh.weights is None:
             # In a scattered order that visits each once before any twice.
-            count = len(self._vertices)
+            count = len(mesh.vertices)
             strides = range(int(count * 0.618) + 1, 2 * count + 1)
             stride = next(s for s in strides if math.gcd(s, count) == 1)
             chosen = (keys.astype(np.int64) + seed) % count * stride % count
         else:
-            chosen, sample = self._choose(randoms[0], row, in_samples - row)
+            chosen, sample = self._choose(randoms[0], row, along)
         if self._kind == "vertices":
             corners, blend = chosen[None], np.ones((1, len(keys)), np.float32)
         else:
-            corners = self._triangles[chosen].T
+            corners = mesh.triangles[chosen].T
             blend = _in_triangle(self._corner_weights(corners, sample), randoms[1:])
 
         def on(vertices: np.ndarray) -> np.ndarray:
             return np.einsum("cn,cna->an", blend, vertices)
 
-        normals = self._normals[chosen].T.astype(np.float32)
-        if self._samples is None:
-            return SourceSamples(on(self._vertices[corners]), normals)
-        return moving(on(self._samples[row, corners]), on(self._samples[row + 1, corners]), normals)
+        normals, velocities = self._normals[chosen].T.astype(np.float32), None
+        if mesh.samples is None:
+            positions = on(mesh.vertices[corners])
+        else:
+            early, late = (on(mesh.samples[row + step, corners]) for step in (0, 1))
+            positions, velocities = _moving(early, late, along)
+        colours = self._colours(chosen, blend)
+        return SourceSamples(positions, normals, velocities, colours, corners, blend)
+
+    def _colours(self, chosen: np.ndarray, blend: np.ndarray) -> np.ndarray | None:
+        if self._painter is None or self._mesh.corners is None:
+            return None
+        return self._painter.paint(self._mesh.corners[chosen], blend)
 
     def _corner_weights(self, corners: np.ndarray, sample: np.ndarray) -> np.ndarray:
         if self._weight_samples is not None:
             return self._weight_samples[sample, corners]
-        return np.ones(corners.shape) if self._weights is None else self._weights[corners]
+        weights = self._mesh.weights
+        return np.ones(corners.shape) if weights is None else weights[corners]
+
+
+def _moving(
+    early: np.ndarray, late: np.ndarray, along: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return positions `along` the way from one sample to the next, and their change a frame."""
+    change = late - early
+    return early + change * along, change * SAMPLES_PER_FRAME
 
 
 def _in_triangle(weights: np.ndarray, randoms: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""What releases waiting particles, and the source that vanishes as they leave."""

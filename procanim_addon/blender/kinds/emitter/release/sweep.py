@@ -1,0 +1,113 @@
+"""Sets a dissolve up on any object: settings that suit its size, and an empty that sweeps it."""
+
+from __future__ import annotations
+
+import math
+from contextlib import ExitStack
+
+import bmesh
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix, Vector
+
+from .....core.base.settings import Values
+from .....core.geometry.arrays import area_vectors
+from .....core.solvers.emitter.release.settings import ROUGH_REACH
+from ....base import compat, units
+from ....base.scenes import scene_of
+from ....nodes.builder import Builder, Value
+from ....nodes.shading import new_material
+from ....sampling.idle_modifiers import switched_off
+from ....sampling.reader import Reader
+from ....sampling.samples import Request
+from ....scene import simulation, vanishing
+
+#: The preset's settings that are lengths, speeds or accelerations, and so go with the size.
+_SCALED = ("velocity", "normal_speed", "gravity", "wind", "turbulence", "turbulence_size")
+#: A particle's radius over the side of its share of the surface. They then about cover it.
+_COVER = 0.62
+#: Where the sweep starts, from the middle of the source and in its half sizes.
+_START = np.array([1.0, -0.25, 1.0])
+
+
+def _surface(source: Object, frame: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return an object's vertices in the world, its triangles and its matrix, at a frame."""
+    with ExitStack() as cleanup:
+        cleanup.enter_context(switched_off(vanishing.all_modifiers()))
+        request = Request(meshes={source: ""})
+        _, samples = Reader(request, scene_of(source), cleanup).start(frame, frame)
+    surface, (matrix,) = samples.meshes[source], samples.matrices[source]
+    return surface.vertices @ matrix[:3, :3].T + matrix[:3, 3], surface.triangles, matrix
+
+
+def set_up(obj: Object, layout: Values, settings: Values) -> Values:
+    """Add an empty if nothing releases yet, and return those of `settings` that the source changes.
+
+    `layout` has the seconds that the sweep `lasts`, and the `size` of the source that the settings
+    were made for, unless they are to stay as they are.
+    """
+    emitter, unit = simulation.stored(obj), units.of(obj)
+    source = emitter.source_object or obj
+    points, triangles, matrix = _surface(source, simulation.frame_range(obj)[0])
+    if not len(triangles):
+        return {}  # The bake will say so.
+    size = float(np.linalg.norm(np.ptp(points, axis=0)))
+    if not (emitter.release_object or emitter.release_group):
+        reach = ROUGH_REACH * settings["release_roughness"] * size
+        emitter.release_object = _add_empty(obj, source, points, matrix, reach, layout["lasts"])
+    if "size" not in layout:
+        return {}
+    ratio = size * unit / layout["size"]
+    fitted = {n: np.multiply(settings[n], ratio).tolist() for n in _SCALED if n in settings}
+    area = np.linalg.norm(area_vectors(points, triangles), axis=1).sum() / 2 * unit**2
+    return fitted | {"radius": _COVER * math.sqrt(area / max(settings["burst"], 1))}
+
+
+def _add_empty(
+    obj: Object, source: Object, points: np.ndarray, matrix: np.ndarray, reach: float, lasts: float
+) -> Object:
+    """Add a sphere that goes with the source, and grows over it from a corner.
+
+    It starts `reach` away, so that the first frames show the source whole.
+    """
+    middle, half = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2
+    outward = _START * (half + 0.2 * half.max())
+    centre = middle + outward * (1 + 1.5 * reach / np.linalg.norm(outward))
+    distances = np.linalg.norm(points - centre, axis=1)
+    empty = bpy.data.objects.new(f"{obj.name} Release", None)
+    simulation.collection_of(obj).objects.link(empty)
+    empty.empty_display_type, empty.location, empty.parent = "SPHERE", Vector(centre), source
+    empty.matrix_parent_inverse = Matrix(matrix).inverted_safe()
+    first, last = simulation.frame_range(obj)
+    frames = min(lasts * simulation.frame_rate(scene_of(obj)), 0.6 * (last - first))
+    ends = max(distances.min() - 1.2 * reach, 0.01 * half.max()), distances.max()
+    for frame, radius in zip((first, first + max(round(frames), 1)), ends, strict=True):
+        empty.scale = (radius,) * 3
+        empty.keyframe_insert("scale", frame=frame)
+    for curve in compat.fcurves(empty):
+        curve.extrapolation = "LINEAR"  # So that it catches up with a limb that has swung away.
+        for key in curve.keyframe_points:
+            key.interpolation = "LINEAR"
+    return empty
+
+
+def add_subject(obj: Object) -> None:
+    """Give an emitter that has no mesh something to dissolve: a marbled monkey."""
+    mesh = bmesh.new()
+    bmesh.ops.create_monkey(mesh, matrix=Matrix.Scale(0.5 / units.of(obj), 4))
+    mesh.to_mesh(obj.data)
+    mesh.free()
+    obj.data.shade_smooth()
+    obj.data.materials.append(new_material("Marbled", (0.9, 0.3, 0.05), _marbled))
+    smooth = obj.modifiers.new("Subdivision", "SUBSURF")
+    smooth.levels = smooth.render_levels = 2
+    obj.modifiers.move(len(obj.modifiers) - 1, 0)
+
+
+def _marbled(nodes: Builder) -> Value:
+    place = nodes.node("ShaderNodeTexCoord")["Object"]
+    veins = nodes.shade("TexNoise", place, Scale=1.7, Detail=2.0, Distortion=1.2)
+    stops = [(0.36, (0.0, 0.25, 0.42)), (0.46, (0.05, 0.62, 0.62)), (0.5, (0.95, 0.85, 0.65))]
+    stops += [(0.55, (1.0, 0.42, 0.03)), (0.66, (0.75, 0.04, 0.06))]
+    return nodes.shade("BsdfPrincipled", nodes.ramp(veins, stops), Roughness=0.4)

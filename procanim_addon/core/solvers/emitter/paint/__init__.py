@@ -1,0 +1,1 @@
+"""The colour and the UV that particles take from their birthplace."""
