@@ -51,13 +51,20 @@ def in_lanes(
     positions: np.ndarray,
     randoms: np.ndarray,
     backward: bool,
+    slack: float = 0.0,
 ) -> np.ndarray:
     """Return the rows of riders in random lanes, from `positions` (3, n) and `randoms` (2, n).
 
-    They enter an open path at its upstream end, and a loop where it is nearest.
+    They enter an open path at its upstream end, or where it is nearest within `slack` metres of
+    that. They enter a loop where it is nearest.
     """
     rides, last = _new(path), tubes.nodes.shape[2] - 1
     node = np.full(len(path), last * backward)
+    if slack:
+        share = np.minimum(slack / paths.lengths[path], 0.5) * np.linspace(0, 1, _TRIED)[:, None]
+        tried = np.rint(last * (1 - share if backward else share)).astype(int)
+        gaps = tubes.nodes[CENTRE : CENTRE + 3, path, tried] - positions[:, None]
+        node = tried[np.sum(gaps * gaps, axis=0).argmin(axis=0), np.arange(len(path))]
     if (loops := paths.is_closed[path]).any():
         node[loops] = _nearest_nodes(tubes, path[loops], positions[:, loops])
     reach, angle = _FILL * np.sqrt(randoms[0]), (2 * np.pi) * randoms[1]

@@ -39,6 +39,8 @@ _MIN_FREQUENCY, _FREQUENCY_A_RADIUS = 6.0, 0.5
 _MAX_STRETCH = 3.0
 #: Below this strength, the guide also bears less and less of a body's weight.
 _FULL_HOLD = 1 / 3
+#: How wide a lead-in swings. It goes about a seventh of this many of its lengths aside.
+_SWING = 2.0
 
 _STEP = np.dtype(
     [
@@ -111,10 +113,14 @@ def _lane_at(
 def _led_in(entry: Vec, flow: Vec, lead_in: Vec, left: Lanes) -> tuple[Vec, Vec]:
     """Return the point and the flow on the cubic that leads to a lane, with `left` of it to go."""
     reach, done = length(lead_in), 1.0 - left
-    bow = lead_in - unit(flow) * reach
-    point = entry - lead_in * left + bow * (left * done * done)
-    heading = (lead_in - bow * (done * (1.0 - 3.0 * left))) / maximum(reach, TINY)
-    return point, where(left > 0.0, heading, flow)
+    onward = unit(flow)
+    along = dot(lead_in, onward)
+    bow, aside = lead_in - onward * reach, onward * along - lead_in
+    # From downstream it swings wide, and so does not run into the stream and turn on the spot.
+    swing = aside * (_SWING * maximum(-along, 0.0) / (length(aside) + 0.01 * reach + TINY))
+    point = entry - lead_in * left + (bow * done + swing * left) * (left * done)
+    heading = lead_in - bow * (done * (1.0 - 3.0 * left)) - swing * (left * (2.0 - 3.0 * left))
+    return point, where(left > 0.0, heading / maximum(reach, TINY), flow)
 
 
 @bare_helper

@@ -44,7 +44,7 @@ class Guiding:
 
     def __init__(self, job: Job, first: Chunk, origin: np.ndarray, herd_radius: float) -> None:
         settings, paths = job.settings, Paths(first, origin)
-        self._job, self._is_herd = job, herd_radius > 0
+        self._job, self._herd_radius, self._is_herd = job, herd_radius, herd_radius > 0
         self._by_fields = layout.FIELDS in first.arrays
         self._rides = np.zeros((_ROWS, settings["count"]), np.float32)
         self._randoms = np.random.default_rng([settings["seed"], 7]).random((5, settings["count"]))
@@ -118,7 +118,9 @@ class Guiding:
             path, grip = boarding.strongest_field(paths, tubes, inputs, now, positions)
             path = np.where(is_new, path, rides[PATH, ids].astype(int) - 1)
             grip = np.where(is_new, grip, rides[GRIP, ids])
-        new = boarding.in_lanes(paths, tubes, path, positions, self._randoms[:2, ids], backward)
+        # Animals that stand about the start set off from there. Going back would jam them.
+        lanes, slack = self._randoms[:2, ids], 3 * self._herd_radius
+        new = boarding.in_lanes(paths, tubes, path, positions, lanes, backward, slack)
         new[PACE], new[GRIP] = 1 + _HASTE * (2 * self._randoms[3, ids] - 1), grip
         new[PATH, grip == 0] = NEW
         if self._is_herd:

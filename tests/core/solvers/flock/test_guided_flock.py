@@ -24,7 +24,7 @@ def test_every_boid_flies_all_of_a_helix_and_then_back_to_its_leader(fps, size):
     points = helix(turns=2, height=2, start=(1, 0, 1)) * size
     path = Rig(far_leader, fps=fps, **BIRDS, **guide(points)).run(20 * fps).positions
     distance, share = measured(points, path[:: fps // 12])
-    inside = distance < 0.2 * size
+    inside = distance < 0.22 * size
     for stretch in np.arange(0.15, 0.95, 0.1):
         assert (inside & (np.abs(share - stretch) < 0.05)).any(axis=0).all()
     assert np.median(distance[inside & (np.abs(share - 0.6) < 0.3)]) > 0.05 * size
