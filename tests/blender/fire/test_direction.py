@@ -265,3 +265,30 @@ def test_a_guide_that_is_no_line_is_refused():
     api.update(gas, guide=bpy.context.object)
     with pytest.raises(api.ProcAnimError, match="'Plane' has faces"):
         api.bake(gas)
+
+
+@pytest.mark.one_bpy
+def test_smoke_follows_the_radius_and_tilt_of_a_curve_guide_field():
+    guide = poly_line("Guide", [(0, 0, -3), (0, 0, 3)])
+    bpy.context.view_layer.objects.active = guide
+    bpy.ops.object.forcefield_toggle()
+    guide.field.type = "GUIDE"
+    gas = puff((1.6, 0, -1), guide_speed=2, guide_radius=0.2)
+    assert centre(gas) == pytest.approx((1.6, 0, -1), abs=0.1)
+    for point, tilt in zip(guide.data.splines[0].points, (0, 4), strict=True):
+        point.radius, point.tilt = 12, tilt
+    x, y, z = centre(gas)
+    assert z > 0
+    assert math.atan2(y, x) == pytest.approx((z + 1) * 4 / 6, abs=0.25)
+
+
+@pytest.mark.one_bpy
+def test_a_harmonic_draws_smoke_in_and_a_drag_holds_it_against_a_fan():
+    gas, spring = puff((1.5, 0, 0)), field("HARMONIC", 6, harmonic_damping=0.1)
+    assert abs(centre(gas)[0]) < 0.7
+    bpy.data.objects.remove(spring)
+    fan(4, rotation=(0, -math.pi / 2, 0))
+    free = 1.5 - centre(gas)[0]
+    for _ in range(8):
+        field("DRAG", 2, quadratic_drag=2)
+    assert 0 < 1.5 - centre(gas)[0] < 0.5 * free

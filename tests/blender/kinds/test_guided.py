@@ -77,6 +77,7 @@ def test_a_curve_guide_carries_particles_as_it_does_blenders(scene, values):
         point.co.z, point.tilt, point.radius = 0.15 * index**2, 0.3 * index, 1 + 0.1 * index
     for name, value in values.items():
         setattr(curve.field, name, value)
+    scene.frame_end = 32
     starts = [(0, 0.3, 0.1), (0.2, -0.1, 0.3), (0, 0.7, 0)]
     source = bpy.data.objects.new("Points", bpy.data.meshes.new("Points"))
     source.data.from_pydata(starts, [], [])
@@ -96,7 +97,7 @@ def test_a_curve_guide_carries_particles_as_it_does_blenders(scene, values):
         system = source.evaluated_get(bpy.context.evaluated_depsgraph_get()).particle_systems[0]
         wanted = np.array([particle.location for particle in system.particles])
         if frame > 3:
-            np.testing.assert_allclose(path[frame - 1], wanted[vertex], atol=0.05)
+            np.testing.assert_allclose(path[frame - 1], wanted[vertex], atol=0.015)
     assert wanted[0, 0] > 2
 
 

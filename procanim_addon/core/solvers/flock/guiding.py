@@ -13,9 +13,9 @@ from ...compute.lanes import WIDTH, bits, dot, load, load_vec, splat, store, vec
 from ...compute.vectors import Record, Vec, clamp, length, limit, unit
 from ...physics.flocking.boid_state import ID, POSITION, RANDOM, VELOCITY
 from ...physics.guides import boarding, layout
-from ...physics.guides.layout import GRIP, HOLD, LEAD_IN, NEW, PACE, PATH, RIDE_ROWS
+from ...physics.guides.layout import FREE, GRIP, HOLD, LEAD_IN, NEW, PACE, PATH, RIDE_ROWS
 from ...physics.guides.riding import Marks, Ride, advance_marks, follow, ride_during
-from ...physics.guides.tubes import Course, Paths
+from ...physics.guides.tubes import CENTRE, Course, Paths
 from .records import SWERVE, WALL
 from .steering import delayed_leader, flee, rules_force
 
@@ -37,6 +37,8 @@ _OF_SIZE, _OF_BEND = 0.12, 0.35
 _STRAYING = 1.2
 #: Seconds in which an animal of a herd wants to be back in its lane, and how much it then slows.
 _HERD_RETURN, _GIVING_WAY = 1.0, 0.5
+#: The share of a herd that has to be past the end before it is let go, and the pace till then.
+_THROUGH, _EASING = 0.8, 0.3
 
 
 class Guiding:
@@ -88,23 +90,25 @@ class Guiding:
             return None
         speed = self._speed if layout.has_automatic_speed(inputs) else settings["guide_speed"]
         ids = boids[ID].view(np.int32)
-        self._board(boids, inputs, now, speed < 0, float(step["h"]))
+        self._board(boids, inputs, now, speed, float(step["h"]))
 
         frequency = math.sqrt(_STRAYING * settings["max_force"] / settings["mass"] / self._radius)
         values = {"speed": speed, "strength": strength, "frequency": frequency}
         values["height"] = not self._is_herd
-        ride = ride_during(self._course, inputs, now, end, settings["guide_twist"], **values)
+        twist, turn = settings["guide_twist"], math.tau * self._job.fps / (self._job.period or 1)
+        if self._job.period and not layout.is_keyed(inputs, "guide_twist"):
+            twist = round(twist / turn) * turn
+        ride = ride_during(self._course, inputs, now, end, twist, **values)
         rides, wishes = aligned(_ROWS, len(ids)), aligned(4, len(ids) * self._is_herd)
         np.take(self._rides, ids, axis=1, out=rides, mode="clip")
         args = boids, rules, avoidance, trail, predators, step, ride, rides, wishes
         parallel(_steer, len(ids) // WIDTH, *args, grain=512)
-        count = self._rides.shape[1]
+        count, before = self._rides.shape[1], self._rides[[PATH, HOLD]]
         self._rides[:, ids[:count]] = rides[:, :count]
+        self._finish(before[0], before[1], float(step["h"]))
         return wishes if self._is_herd else None
 
-    def _board(
-        self, boids: np.ndarray, inputs: Chunk, now: float, backward: bool, h: float
-    ) -> None:
+    def _board(self, boids: np.ndarray, inputs: Chunk, now: float, speed: float, h: float) -> None:
         """Count the waits down, and lay the way from where they are for those yet to set off."""
         rides, paths, tubes = self._rides, self._course.paths, self._course.at(inputs, now)
         ids = boids[ID, : rides.shape[1]].view(np.int32)
@@ -119,18 +123,47 @@ class Guiding:
             path = np.where(is_new, path, rides[PATH, ids].astype(int) - 1)
             grip = np.where(is_new, grip, rides[GRIP, ids])
         # Animals that stand about the start set off from there. Going back would jam them.
-        lanes, slack = self._randoms[:2, ids], 3 * self._herd_radius
-        new = boarding.in_lanes(paths, tubes, path, positions, lanes, backward, slack)
+        starts = tubes.nodes[CENTRE : CENTRE + 2, path, -1 if speed < 0 else 0]
+        is_about = np.median(np.hypot(*(starts - positions[:2]))) < 2 * self._herd_radius
+        lanes, slack = self._randoms[:2, ids], 3 * self._herd_radius * is_about
+        new = boarding.in_lanes(paths, tubes, path, positions, lanes, speed < 0, slack)
         new[PACE], new[GRIP] = 1 + _HASTE * (2 * self._randoms[3, ids] - 1), grip
         new[PATH, grip == 0] = NEW
         if self._is_herd:
             new[LEAD_IN + 2] = 0
-        # The pre-roll is for gathering. In it, only a loop is set off on, which has no end to miss.
-        is_open = (now >= self._job.frame_start) | paths.is_closed[path] | self._is_herd
-        wait = np.where(
-            is_new, h / 2 + self._passing[path] * self._randoms[4, ids], rides[_WAIT, ids]
+        waits = self._passing[path] * self._randoms[4, ids]
+        if period := self._job.period / self._job.fps:
+            # In a loop, each sets off at its own time in every period, and goes whole laps.
+            phase = self._randoms[4, ids] * period - now / self._job.fps
+            waits = np.where(paths.is_closed[path] | self._is_herd, waits, phase % period)
+            new[PACE] = np.where(paths.is_closed, self._loop_paces(speed, period), 1)[path]
+        # The pre-roll is for gathering, unless there is no start that it would hide.
+        may_go = now >= self._job.frame_start or self._is_herd or bool(period)
+        waits = np.where(is_new, h / 2 + waits, rides[_WAIT, ids])
+        rides[:RIDE_ROWS, ids], rides[_WAIT, ids] = (
+            new,
+            waits - h * (paths.is_closed[path] | may_go),
         )
-        rides[:RIDE_ROWS, ids], rides[_WAIT, ids] = new, wait - h * is_open
+
+    def _loop_paces(self, speed: float, period: float) -> np.ndarray:
+        """Return the factors of the speed that make whole laps of each path, where boids can."""
+        laps = max(abs(speed), 1e-9) * period / self._course.paths.lengths
+        paces = np.maximum(np.round(laps), 1) / laps
+        paces = np.where(
+            paces * abs(speed) > self._job.settings["max_speed"], np.floor(laps) / laps, paces
+        )
+        return np.where(paces > 0, paces, 1)
+
+    def _finish(self, paths: np.ndarray, holds: np.ndarray, h: float) -> None:
+        """See to those that have just come to the end. `paths` and `holds` are from before."""
+        rides = self._rides
+        ended = (paths > NEW) & (rides[PATH] == FREE)
+        if self._is_herd and ended.sum() < _THROUGH * np.count_nonzero(paths > NEW):
+            # The first run straight on, or they might turn back into the rest and jam them.
+            rides[PATH, ended], rides[HOLD, ended] = paths[ended], holds[ended]
+            rides[PACE, ended] += (_EASING - rides[PACE, ended]) * h
+        elif self._job.period:
+            rides[PATH, ended] = NEW
 
     def holds(self, boids: np.ndarray) -> np.ndarray:
         """Return how firmly it has each column of `boids`, from 0 to 1."""

@@ -12,6 +12,7 @@ from support.guide_rig import eight, guide, helix, line, measured
 
 pytestmark = pytest.mark.one_bpy
 
+HORSE = builds.Build(2.4, 0.6, 2.0, 3.0, [1.5, 3.5], [1.0, 0.5])
 BIRDS = {"count": 150, "min_speed": 3, "max_speed": 11, "spawn_radius": 2}
 
 
@@ -53,8 +54,7 @@ def test_boids_steer_round_a_ball_in_the_tube():
 def test_a_herd_runs_along_a_curve_that_hangs_over_its_ground():
     points = np.vstack([line((-5, 0, 3), (12, 0, 3)), line((18, 6, 1), (18, 25, 1))])
     curve = guide(points)
-    horse = builds.Build(2.4, 0.6, 2.0, 3.0, [1.5, 3.5], [1.0, 0.5])
-    curve["static"] |= ground.arrays(*grid(lambda x, y: 0 * x, 60, 5)) | builds.arrays([horse])
+    curve["static"] |= ground.arrays(*grid(lambda x, y: 0 * x, 60, 5)) | builds.arrays([HORSE])
     path = Rig(far_leader, count=16, max_speed=7, guide_radius=2, **curve).run(20 * 24).positions
     distance, share = measured(points * (1, 1, 0), path)
     for stretch in np.arange(0.3, 0.95, 0.1):
@@ -67,3 +67,11 @@ def test_a_restored_flock_goes_on_bit_for_bit():
     resumed.solver.restore(unbroken.solver.state())
     resumed.frame = 20
     assert unbroken.run(20).positions.tobytes() == resumed.run(20).positions.tobytes()
+
+
+def test_a_herd_goes_back_to_the_start_and_all_of_it_gets_through():
+    curve = guide(line((-30, 1, 0), (10, 1, 0)))
+    curve["static"] |= ground.arrays(*grid(lambda x, y: 0 * x, 60, 5)) | builds.arrays([HORSE])
+    x = Rig(far_leader, count=16, max_speed=7, **curve).run(27 * 24).positions[..., 0]
+    assert (x.min(axis=0) < -25).all()
+    assert (x[12 * 24 :].max(axis=0) > 7).all()
