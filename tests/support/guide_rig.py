@@ -39,6 +39,11 @@ def guide(*splines, closed=False, widths=1, tilts=0, matrix=None):
     return {"static": static, "animated": animated}
 
 
+def together(*parts):
+    """Join the keywords of a guide and of a goal."""
+    return {key: {n: a for part in parts for n, a in part[key].items()} for key in parts[0]}
+
+
 def measured(points, positions, closed=False):
     """Return each position's distance from a polyline, and the share of it that lies before."""
     points = np.vstack([points, points[:1]]) if closed else points

@@ -92,6 +92,12 @@ def distances(tubes: Tubes, rides: np.ndarray) -> np.ndarray:
     return lead_in + tubes.nodes[LENGTH, rides[PATH].astype(int) - 1, 0]
 
 
+def have_an_end_ahead(paths: Paths, rides: np.ndarray) -> np.ndarray:
+    """Return a mask of the riders on open paths. A goal waits for those, and takes the others."""
+    is_open = np.concatenate([[False, False], ~paths.is_closed])
+    return is_open[rides[PATH].astype(int) + 1]
+
+
 def _new(path: np.ndarray) -> np.ndarray:
     rides = np.zeros((RIDE_ROWS, len(path)), np.float32)
     rides[PATH], rides[PACE], rides[GRIP] = path + 1, 1, 1

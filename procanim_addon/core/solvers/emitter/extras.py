@@ -30,7 +30,7 @@ ROTATION = Extra(
 RIDE = Extra("ride", lambda job: guides.SEGMENTS in job.static, (0,) * guides.RIDE_ROWS)
 
 #: A goal's hold on a particle, and then the pace at which it ages (see `gathering`).
-GOAL = Extra("goal", lambda job: goal.is_in(job.static), (0,) * (goal.HOLD_ROWS + 1))
+GOAL = Extra("goal", lambda job: goal.is_in(job.static), (0,) * (goal.HOLD_ROWS + 2))
 
 EXTRAS: tuple[Extra, ...] = (
     GOAL,

@@ -21,6 +21,8 @@ from .packing.settings import counted
 #: The row after a hold's: the share of its life that passes in a second. It is 0 until the particle
 #: gets a slot, and negative once another has taken that.
 _PACE = HOLD_ROWS
+#: The seconds that it spent on a guide first. They do not count toward its time on the goal.
+_RIDDEN = _PACE + 1
 #: The share of its life at which a particle stays. Ramps have faded in by then, and not yet out.
 _PRIME = 0.25
 #: Slots are dealt by where particles will be after this share of their flight.
@@ -39,19 +41,23 @@ class Gathering:
         self._expected = round(limits.born_within(counted(job), seconds, job.settings["lifetime"]))
         self._expected *= not job.settings["goal_generation"]
 
-    def begin_frame(self, inputs: Chunk, frame: int) -> None:
-        """Deal slots to the particles that have none, and set the lifetimes for the frame."""
+    def begin_frame(self, inputs: Chunk, frame: int, guided: np.ndarray | None) -> None:
+        """Deal slots to the particles that have none, and set the lifetimes for the frame.
+
+        Those in the mask `guided` get none yet, and stay young until their guide lets them go.
+        """
         self._goal.prepare(inputs, frame)
         table, keeps = self._particles.table, self._job.settings["goal_keeps"]
         if self._goal.is_active:
-            self._deal(inputs.settings_at(frame)["goal_time"], keeps)
+            self._deal(inputs.settings_at(frame)["goal_time"], keeps, guided)
         else:
             table[self._rows.start + SLOT, : self._particles.count] = 0
         if keeps:
-            args = table, table[self._rows], 1 / self._job.fps
+            on_the_way = np.zeros(0, bool) if guided is None else guided
+            args = table, table[self._rows], on_the_way, 1 / self._job.fps
             parallel(_set_lifetimes, self._particles.count, *args, grain=2**16)
 
-    def _deal(self, flight_time: float, keeps: bool) -> None:
+    def _deal(self, flight_time: float, keeps: bool, guided: np.ndarray | None) -> None:
         particles = self._particles.active
         holds, alive = particles[self._rows], particles[LIFETIME] > 0
         slots, pace = holds[SLOT].view(np.int32), holds[_PACE]
@@ -60,11 +66,15 @@ class Gathering:
             wanting &= particles[LINEAGE] // 256 == self._job.settings["goal_generation"]
         elif self._job.settings["goal_generation"]:
             return
+        if guided is not None:
+            young = wanting & guided & (pace == 0)
+            pace[young], wanting = 1 / particles[LIFETIME, young], wanting & ~guided
+            holds[_RIDDEN, wanting] = particles[AGE, wanting]
         new = np.flatnonzero(wanting)
         if not len(new):
             return
         holding = alive & (slots > 0) & (pace > 0)
-        outlived = holding & (particles[AGE] * pace >= 1) & keeps
+        outlived = holding & ((particles[AGE] - holds[_RIDDEN]) * pace >= 1) & keeps
         self._goal.reserve(max(np.count_nonzero(holding & ~outlived) + len(new), self._expected))
         is_free = np.ones(self._goal.slots + 1, bool)
         is_free[0] = is_free[slots[holding & ~outlived]] = False
@@ -95,7 +105,12 @@ class Gathering:
 
 @bare_kernel
 def _set_lifetimes(
-    start: int, stop: int, particles: np.ndarray, holds: np.ndarray, seconds: float
+    start: int,
+    stop: int,
+    particles: np.ndarray,
+    holds: np.ndarray,
+    guided: np.ndarray,
+    seconds: float,
 ) -> None:
     """Set the lifetimes that give the right share of a life in `seconds` from now.
 
@@ -107,7 +122,8 @@ def _set_lifetimes(
             continue
         lived = age / lifetime
         later = lived + abs(pace) * seconds
-        if pace > 0 and np.float32(holds[SLOT, i]).view(np.int32) != 0:
+        has_slot = np.float32(holds[SLOT, i]).view(np.int32) != 0
+        if pace > 0 and (has_slot or (len(guided) > 0 and guided[i])):
             later = min(later, max(lived, _PRIME))
         if later < 1:
             particles[LIFETIME, i] = (age + seconds) / later

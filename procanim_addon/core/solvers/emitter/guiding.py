@@ -57,6 +57,12 @@ class Guiding:
         ride = ride_during(self._course, inputs, start, end, twist, **values)
         self._ride = ride if strength > 0 else None
 
+    def keeps(self, particles: np.ndarray, inputs: Chunk, frame: int) -> np.ndarray:
+        """Return a mask of the `particles` that a goal has to wait for, as a frame begins."""
+        rides, settings = particles[self._rows], inputs.settings_at(frame + 0.5)
+        kept = (rides[PATH] == NEW) | boarding.have_an_end_ahead(self._course.paths, rides)
+        return kept & (settings["field_weight" if self._by_fields else "guide_strength"] > 0)
+
     def steer(
         self, particles: np.ndarray, first: int, last: int, block: np.ndarray, forces: Record
     ) -> None:

@@ -105,7 +105,9 @@ class Solver:
         if self._grain_births:
             self._grain_births.ready(born, inputs, frame)
         if self._gathering:
-            self._gathering.begin_frame(inputs, frame)
+            active = self._particles.active
+            guided = self._guiding.keeps(active, inputs, frame) if self._guiding else None
+            self._gathering.begin_frame(inputs, frame, guided)
         substeps = self._substeps.plan(frame, inputs)
         sweeps = substeps.sweeps
         for number in range(sweeps if self._particles.count else 0):

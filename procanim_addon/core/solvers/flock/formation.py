@@ -16,7 +16,7 @@ from ...geometry.arrays import unit
 from ...physics.colliders import sphere_rows
 from ...physics.flocking.boid_state import BANK, ID, ORIENTATION, POSITION, VELOCITY
 from ...physics.goals.goal import Goal
-from ...physics.goals.layout import AIM, GRIP, HOLD_ROWS, SLOT
+from ...physics.goals.layout import AIM, GRIP, HOLD_ROWS, PULL, SLOT
 from ...physics.goals.steering import FLUTTER_RATES, steer
 from ...physics.ground import layout as ground
 from .orientation import turn_body
@@ -56,6 +56,10 @@ class Formation:
             self.holds[:, self._ids(boids)] = self._goal.new_holds(
                 np.arange(self._count), positions
             )
+
+    def wait_for(self, guided: np.ndarray, share: float) -> None:
+        """Leave the boids in a mask of ids alone, for a step that is this share of Flight Time."""
+        self.holds[GRIP, guided], self.holds[PULL, guided] = -share, 0
 
     def _ids(self, boids: np.ndarray) -> np.ndarray:
         return boids[ID, : self._count].view(np.int32)

@@ -165,9 +165,9 @@ class Guiding:
         elif self._job.period:
             rides[PATH, ended] = NEW
 
-    def holds(self, boids: np.ndarray) -> np.ndarray:
-        """Return how firmly it has each column of `boids`, from 0 to 1."""
-        return self._rides[HOLD].take(boids[ID].view(np.int32), mode="clip")
+    def kept(self) -> np.ndarray:
+        """Return a mask, in id order, of the boids that a goal has to wait for."""
+        return boarding.have_an_end_ahead(self._course.paths, self._rides) & (self._rides[HOLD] > 0)
 
     def state(self) -> Arrays:
         return {"guide.rides": self._rides.copy()}

@@ -144,6 +144,8 @@ class Solver:
         steering = boids, self._rules, self._avoidance, leader, predators
         guided = self._guiding.steer(*steering, step, inputs, now) if self._guiding else None
         formation = self._formation if self._formation and self._formation.is_active else None
+        if formation and self._guiding:
+            formation.wait_for(self._guiding.kept(), float(step["h"]) / settings["goal_time"])
         span = substep / substeps, (substep + 1) / substeps
         if herd:
             holds = formation.aim(boids, predators, step, *span) if formation else None

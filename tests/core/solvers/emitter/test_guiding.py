@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from support.emitter_rig import Collider, Rig, pose
-from support.guide_rig import eight, guide, helix, line, measured
+from support.emitter_rig import Collider, Rig, grid_mesh, pose
+from support.goal_rig import Shape, goal_arrays
+from support.guide_rig import eight, guide, helix, line, measured, together
 
 pytestmark = pytest.mark.one_bpy
 
@@ -115,3 +116,13 @@ def test_a_restored_solver_goes_on_bit_for_bit():
     assert (
         unbroken.run(20).exact().positions.tobytes() == resumed.run(20).exact().positions.tobytes()
     )
+
+
+def test_a_stream_goes_along_all_of_its_guide_and_then_fills_a_goal():
+    parts = together(guide(line()), goal_arrays(Shape(grid_mesh(), pose(at=(5, 6, 0)))))
+    frame = Rig(rate=500, lifetime=2, **parts).run(9 * 24).read()
+    position, riding = frame["position"], frame["age"] < 1.55
+    np.testing.assert_allclose(position[riding, 0], frame["age"][riding] * 10 / 1.6, atol=0.4)
+    assert np.abs(across(position[riding])).max() < 0.4
+    seated = (np.abs(position - (5, 6, 0)) < (1.01, 1.01, 0.01)).all(axis=1)
+    assert seated.sum() > 800

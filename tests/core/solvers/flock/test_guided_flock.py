@@ -5,10 +5,11 @@ import pytest
 
 from procanim_addon.core.physics.ground import layout as ground
 from procanim_addon.core.solvers.flock import builds
-from support.emitter_rig import Collider, pose
+from support.emitter_rig import Collider, grid_mesh, pose
 from support.flock_rig import Rig
+from support.goal_rig import Shape, goal_arrays
 from support.ground_rig import grid
-from support.guide_rig import eight, guide, helix, line, measured
+from support.guide_rig import eight, guide, helix, line, measured, together
 
 pytestmark = pytest.mark.one_bpy
 
@@ -75,3 +76,10 @@ def test_a_herd_goes_back_to_the_start_and_all_of_it_gets_through():
     x = Rig(far_leader, count=16, max_speed=7, **curve).run(27 * 24).positions[..., 0]
     assert (x.min(axis=0) < -25).all()
     assert (x[12 * 24 :].max(axis=0) > 7).all()
+
+
+def test_a_flock_flies_all_of_its_guide_before_it_takes_its_goal():
+    goal = goal_arrays(Shape(grid_mesh(), lambda t: pose(at=(5, 9, 0), scale=3)))
+    path = Rig(**BIRDS, **together(guide(line(end=(15, 0, 0))), goal)).run(14 * 24).positions
+    assert (np.linalg.norm(path - (14, 0, 0), axis=2).min(axis=0) < 1.2).all()
+    assert (np.abs(path[-1] - (5, 9, 0)) < (3.3, 3.3, 0.3)).all()
