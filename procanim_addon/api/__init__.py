@@ -43,6 +43,7 @@ from .films import film
 from .flock import import_leader
 from .following import follow, followers, unfollow
 from .gas_sources import add_source, remove_source, source_settings, sources, update_source
+from .grains import fill_with_grains, make_grains
 from .live import is_live, set_live, update_live
 from .motion import (
     MotionConstraint,
@@ -112,6 +113,7 @@ __all__ = [
     "crowd_words",
     "curve_info",
     "demote_agents",
+    "fill_with_grains",
     "film",
     "follow",
     "followers",
@@ -122,6 +124,7 @@ __all__ = [
     "is_live",
     "is_up_to_date",
     "label_clip",
+    "make_grains",
     "mirror_clip",
     "motion_report",
     "pack",

@@ -44,8 +44,10 @@ def test_a_setting_with_no_effect_is_hidden(scene):
 def test_the_add_menu_has_every_kind_and_ends_with_what_opens_a_dialog(scene):
     calls = drawn("PROCANIM_MT_add")
     assert all(f"kind = {kind!r}" in calls for kind in KINDS)
-    assert calls[-4:] == [
+    assert calls[-6:] == [
         "operator(procanim.emit_from_mesh, icon=OUTLINER_OB_MESH)",
+        "operator(procanim.dissolve, icon=MOD_EXPLODE)",
+        "operator(procanim.fill_with_grains, icon=POINTCLOUD_DATA)",
         "operator(procanim.add_charge, icon=SPHERE, text=Charge)",
         "operator_context = 'INVOKE_DEFAULT'",
         "operator(procanim.import_leader, icon=IMPORT, text=Leader Path…)",

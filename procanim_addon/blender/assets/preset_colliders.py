@@ -11,11 +11,11 @@ from ..base import compat, timeline
 from ..base.prop_scaling import from_metres
 from ..base.scenes import scene_of
 from ..scene import colliders, simulation
-from . import hardware, props, solids, surfaces
+from . import glassware, hardware, props, solids, surfaces
 
 
 def add(obj: bpy.types.Object, layout: Values) -> None:
-    """Add one collider. `prop` names a piece of `hardware`; else its shape decides its look."""
+    """Add one collider. `prop` names `hardware` or `glassware`; else its shape decides its look."""
     scene = scene_of(obj)
     with from_metres(scene, scene.cursor.location):
         _add(obj, layout)
@@ -24,7 +24,9 @@ def add(obj: bpy.types.Object, layout: Values) -> None:
 def _add(obj: bpy.types.Object, layout: Values) -> None:
     scene, settings, size = scene_of(obj), layout["settings"], layout["size"]
     collection, name = obj.users_collection[0], f"{obj.name} {layout['name']}"
-    if "prop" in layout:
+    if layout.get("prop") in glassware.KINDS:
+        helper = glassware.add(collection, name, layout["prop"], size)
+    elif "prop" in layout:
         helper = hardware.add(collection, name, layout["prop"], size)
     elif settings["shape"] == "cylinder":
         copper = surfaces.mottled("Copper", ["#3f7d70", "#b5663a", "#d98c55"], 2.5, gloss=0.45)

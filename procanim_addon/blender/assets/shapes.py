@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -58,6 +60,25 @@ def _cone(_: float) -> Shape:
 def _sphere(_: float) -> Shape:
     angles = [math.pi * ring / 8 for ring in range(9)]
     return loft([(0.2 * math.cos(a), 0.2 * math.sin(a), 0.2 * math.sin(a)) for a in angles], 12)
+
+
+def _sweet(_: float) -> Shape:
+    """Return a ball that is round enough to be glossy in a close-up."""
+    angles = [math.pi * ring / 16 for ring in range(17)]
+    return loft([(0.2 * math.cos(a), 0.2 * math.sin(a), 0.2 * math.sin(a)) for a in angles], 28)
+
+
+def _pebble(phase: float) -> Shape:
+    """Return a faceted stone. It has no cycle: each phase gives another."""
+    angles = [math.pi * ring / 4 for ring in range(5)]
+    points, faces = loft([(math.cos(a), math.sin(a), math.sin(a)) for a in angles], 6)
+    chance = random.Random(phase)
+
+    def chipped(value: float) -> float:
+        return 0.225 * value + chance.uniform(-0.035, 0.035)
+
+    fans = [(face[0], *pair) for face in faces for pair in itertools.pairwise(face[1:])]
+    return [(chipped(x), chipped(y), chipped(z)) for x, y, z in points], list(fans)
 
 
 def _cube(_: float) -> Shape:
@@ -149,4 +170,6 @@ BUILT_INS = {
     "fish": BuiltIn(_fish, poses=24, cycles_a_second=2),
     "pigeon": BuiltIn(pigeon.flying, poses=24, cycles_a_second=5, markings=pigeon.markings),
     "leaf": BuiltIn(_leaf, poses=5),
+    "pebble": BuiltIn(_pebble, poses=6, smooth=False),
+    "sweet": BuiltIn(_sweet),
 }

@@ -32,6 +32,8 @@ def on_change(obj: bpy.types.Object, setting: Setting) -> None:
         _changed.append(setting)
     elif simulation.is_simulation(obj):
         adapters.of(obj).changed(obj, setting)
+        if not simulation.is_linked(obj) and (more := adapters.of(obj).after_edit(obj, setting)):
+            update(obj, more)
 
 
 def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:

@@ -69,6 +69,10 @@ class Adapter:
         """Return the defaults that depend on a preset's settings and on those that were given."""
         return {}
 
+    def after_edit(self, obj: bpy.types.Object, setting: Setting) -> Values:
+        """Return what else to change after a setting was edited in the sidebar, not by the API."""
+        return {}
+
     def partial_preset(self, obj: bpy.types.Object, settings: Values) -> Values:
         """Return what to change on an existing simulation for a partial preset's settings."""
         return settings

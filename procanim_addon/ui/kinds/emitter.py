@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import bpy
+from bpy.props import StringProperty
 
 from ... import api
+from ...blender.kinds.emitter import grain_floor, grain_setup
+from ...blender.kinds.emitter.grain_materials import MATERIALS
 from ...blender.kinds.emitter.look import ENOUGH_TRANSPARENCY
 from ...blender.scene import simulation
-from ..base import Operator, select_only
+from ..base import PASSED, OnSimulation, Operator, declare, select_only
 
 
 class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
@@ -23,7 +26,7 @@ class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
         return is_mesh and not simulation.is_simulation(obj)
 
     def run(self, context: bpy.types.Context) -> None:
-        mesh, settings = context.object, {"source": "faces", "rate": 1000, "normal_speed": 1}
+        mesh, settings = context.object, grain_setup.FROM_MESH
         if simulation.is_linked(mesh):  # It cannot hold the emitter itself.
             name = f"{mesh.name} Emitter"
             select_only(
@@ -52,6 +55,52 @@ class PROCANIM_OT_dissolve(Operator, bpy.types.Operator):
         select_only(context, dust)
 
 
+class PROCANIM_OT_fill_with_grains(Operator, bpy.types.Operator):
+    """Turn the active object into sand of its shape. The object's own mesh is not changed"""
+
+    bl_idname = "procanim.fill_with_grains"
+    bl_label = "Fill with Grains"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        has_shape = obj is not None and obj.type in ("MESH", "FONT", "CURVE", "SURFACE", "META")
+        return context.mode == "OBJECT" and has_shape and not simulation.is_simulation(obj)
+
+    def run(self, context: bpy.types.Context) -> None:
+        emitter = api.fill_with_grains(context.object)
+        if grain_floor.is_missing(emitter):
+            grain_floor.add(emitter)
+        select_only(context, emitter)
+
+
+@declare(material=StringProperty(options=PASSED))
+class PROCANIM_OT_make_grains(OnSimulation, bpy.types.Operator):
+    """Make the particles grains of this material"""
+
+    bl_idname = "procanim.make_grains"
+    bl_label = "Make Grains"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def description(cls, _: bpy.types.Context, properties: bpy.types.OperatorProperties) -> str:
+        return MATERIALS[properties.material].description if properties.material else ""
+
+    def run(self, context: bpy.types.Context) -> None:
+        api.make_grains(context.object, self.material)
+
+
+class PROCANIM_OT_add_grain_floor(OnSimulation, bpy.types.Operator):
+    """Add an endless floor under the emitter, as a collider that is not rendered"""
+
+    bl_idname = "procanim.add_grain_floor"
+    bl_label = "Add Floor"
+    bl_options = {"UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        grain_floor.add(context.object)
+
+
 class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):
     """Raise the scene's limit on transparent bounces, so that Cycles sees through billboards"""
 
@@ -66,4 +115,11 @@ class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):
         )
 
 
-CLASSES = (PROCANIM_OT_emit_from_mesh, PROCANIM_OT_dissolve, PROCANIM_OT_allow_transparency)
+CLASSES = (
+    PROCANIM_OT_emit_from_mesh,
+    PROCANIM_OT_dissolve,
+    PROCANIM_OT_fill_with_grains,
+    PROCANIM_OT_make_grains,
+    PROCANIM_OT_add_grain_floor,
+    PROCANIM_OT_allow_transparency,
+)

@@ -14,7 +14,7 @@ from ...sampling import fields, goal_arrays, guide_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source
 from ..adapters import Adapter
-from . import look, preset_objects
+from . import grain_setup, look, preset_objects
 from .release import releaser, vanishing
 from .source import Source
 
@@ -25,6 +25,7 @@ class EmitterAdapter(Adapter):
     baked_inputs = staticmethod(look.baked_inputs)
     changed = staticmethod(look.changed)
     coerce = staticmethod(look.coerce)
+    after_edit = staticmethod(grain_setup.after_edit)
     add_helpers = staticmethod(preset_objects.add_helpers)
     fitted_preset = staticmethod(preset_objects.fitted_preset)
     channels = staticmethod(fields.channels)
@@ -37,6 +38,8 @@ class EmitterAdapter(Adapter):
         values = {"source_color": "off"} if "color_ramp" in preset else {}
         if given.get("release_object") or given.get("release_group"):
             values |= {"source": "faces", "rate": 0.0, "burst": 10_000}
+        elif given.get("fill"):
+            values |= grain_setup.FILLED
         return values
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:

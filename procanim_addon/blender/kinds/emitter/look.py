@@ -16,7 +16,7 @@ from ...base import units
 from ...base.scenes import scene_of
 from ...nodes import playback
 from ...scene import simulation
-from . import materials
+from . import grain_setup, materials, sweet_material
 from .playback import AS_BAKED, WIRING, build
 
 #: Under this many, Cycles shows overlapping billboards as black squares.
@@ -49,13 +49,15 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
         "Orientation": ORIENTATIONS.index(emitter.orientation),
         "Ready Material": materials.billboard(emitter.image) if flat else materials.solid(),
     }
+    if emitter.model == "sweet":
+        wiring["Ready Material"] = sweet_material.get()
     playback.set_inputs(modifier, wiring)
     models.show(modifier, emitter, scene_of(obj))
 
 
 def coerce(obj: bpy.types.Object, settings: Values) -> Values:
     """Load an image given by its path, and choose the `model` that a given source implies."""
-    values = dict(settings)
+    values = grain_setup.implied(obj, settings) | settings
     image = values.get("image")
     named = isinstance(image, str) and (image in bpy.data.images or image.lower() in ("", "none"))
     if isinstance(image, str | os.PathLike) and not named:

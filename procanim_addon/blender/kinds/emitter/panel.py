@@ -7,7 +7,8 @@ import bpy
 from ....core.base.settings import Setting
 from ...scene import simulation
 from ..panel_hooks import MODEL_BUTTONS, Button, Layout, PanelHooks, Sidebar
-from . import look
+from . import grain_floor, look
+from .grain_materials import MATERIALS
 
 
 class EmitterHooks(PanelHooks):
@@ -15,6 +16,7 @@ class EmitterHooks(PanelHooks):
     add_buttons = menu_entries = (
         Button("procanim.emit_from_mesh", "OUTLINER_OB_MESH"),
         Button("procanim.dissolve", "MOD_EXPLODE"),
+        Button("procanim.fill_with_grains", "POINTCLOUD_DATA"),
     )
     setting_buttons = MODEL_BUTTONS
 
@@ -23,6 +25,17 @@ class EmitterHooks(PanelHooks):
             box = layout.box()
             sidebar.paragraph(box, "Cycles will draw black where many billboards overlap.")
             box.operator("procanim.allow_transparency")
+        if simulation.stored(sidebar.obj).collide and sidebar.cached(grain_floor.is_missing):
+            box = layout.box()
+            sidebar.paragraph(box, "There is no collider for the grains to land on.")
+            box.operator("procanim.add_grain_floor")
+
+    def draw_setting(self, layout: Layout, sidebar: Sidebar, setting: Setting) -> bool:
+        if setting.name == "collide":
+            buttons = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+            for name, material in MATERIALS.items():
+                buttons.operator("procanim.make_grains", text=material.label).material = name
+        return False
 
     def vertex_group_owner(
         self, obj: bpy.types.Object, setting: Setting

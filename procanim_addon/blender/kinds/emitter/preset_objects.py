@@ -8,7 +8,7 @@ from mathutils import Vector
 
 from ....core.base.settings import Values
 from ....core.pipeline import presets
-from ...assets import preset_colliders
+from ...assets import preset_colliders, solids
 from ...base import units
 from ...scene import simulation
 from . import look
@@ -41,10 +41,14 @@ def fitted_preset(obj: bpy.types.Object, layout: Values) -> Values:
 
 
 def _shape_source(obj: bpy.types.Object, layout: Values) -> None:
-    """Give the emitter a level ellipse that faces up, and move it into place."""
+    """Give the emitter a level ellipse that faces up, or a drum on that, and move it into place."""
     unit = units.of(obj)
     if "size" in layout:
         angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
         rim = np.column_stack([np.cos(angles), np.sin(angles)]) * layout["size"] / 2 / unit
-        obj.data.from_pydata([(x, y, 0) for x, y in rim], [], [range(len(rim))])
+        points, faces = np.column_stack([rim, 0 * angles]), [tuple(range(len(rim)))]
+        if "height" in layout:
+            top = np.add(points, (0, 0, layout["height"] / unit))
+            points, faces = solids.loft(np.array([points, top]))
+        obj.data.from_pydata(points.tolist(), [], faces)
     obj.location += Vector(layout.get("location", (0, 0, 0))) / unit

@@ -44,6 +44,7 @@ KIND = Kind(
     relations=("release_group",),
     plain_preset="sparks",
     scales_by_radius=True,
+    bulk="the count (to fill a mesh with fewer, raise radius)",
     live_settings=_live_settings,
     tunable=(
         *("turbulence_size", "turbulence_time", "hit_speed", "trail_speed", "trail_lifetime"),

@@ -6,7 +6,7 @@ from ...base.settings import LOOK, Setting, Values, number
 
 #: The models that are not meshes on points. The node group knows them by these positions.
 FORMS = ("points", "streaks", "billboards")
-MESH_MODELS = ("sphere", "cube", "cone", "leaf", "object", "collection")
+MESH_MODELS = ("sphere", "cube", "cone", "leaf", "object", "collection", "pebble", "sweet")
 ORIENTATIONS = ("velocity", "tumble", "fixed", "roll")
 
 _OWN_MODEL: Values = {"group": LOOK, "needs": ("model", "object", "collection")}

@@ -22,8 +22,10 @@ from ....physics import track
 from ....physics.particle_buffer import ParticleBuffer
 from .. import source_mesh
 from ..births import Births
+from ..extras import ROTATION, Rows
 from ..layout import AGE, DEAD, FLIGHT_TIME, ID, LIFETIME, POSITION, RADIUS, VELOCITY
 from ..paint.textures import fractal
+from ..rolling import turn_at_random
 from ..settings import MATRIX, MESH
 from ..source_mesh import SourceMesh
 from ..sources import Source, SourceSamples
@@ -122,6 +124,8 @@ class Waiting:
             new = self._shown.spawn(count)
             self._initialise(self._births(now, first, sites), new, every, np.zeros(count))
             new[AGE], new[FLIGHT_TIME] = 0, 1  # Any past will do, for motion blur to reach into.
+            if ROTATION in (rows := Rows(job)):  # As they will be when released.
+                turn_at_random(new, rows, job.settings["seed"])
             self._show(self._shown, now, sites, 0)
         #: The probes as an output, if the source is to vanish.
         self._remains = {REMAINS: _one_probe(NEVER)} if "probes" in self._watches else {}
