@@ -286,8 +286,7 @@ def sampler(obj: bpy.types.Object, estimate: bool = False) -> Iterator[Sampler]:
     With `estimate`, the job is good only for its size: no other bake is read, so none has to exist.
     """
     with ExitStack() as cleanup:
-        # What reads a source through a modifier or a constraint must find it whole as well.
-        cleanup.enter_context(idle_modifiers.switched_off(vanishing.all_modifiers()))
+        cleanup.enter_context(idle_modifiers.switched_off(vanishing.off_while_sampling()))
         yield Sampler(obj, cleanup, estimate)
 
 

@@ -17,7 +17,8 @@ from .release import sweep
 
 def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     """Make what a preset's scene table asks for. The artist's own mesh is left as it is."""
-    if len(obj.data.vertices) or given.get("source_object"):
+    is_artists = bool(len(obj.data.vertices) or given.get("source_object"))
+    if is_artists:
         if "show_emitter" not in given:  # A preset hides only the mesh that it would have made.
             simulation.store_values(obj, {"show_emitter": True})
     elif "source" in scene:
@@ -25,7 +26,7 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     elif "dissolve" in scene:
         sweep.add_subject(obj)
     if "dissolve" in scene:
-        fitted = sweep.set_up(obj, scene["dissolve"], simulation.solver_values(obj))
+        fitted = sweep.set_up(obj, scene["dissolve"], simulation.solver_values(obj), is_artists)
         simulation.store_values(obj, {name: fitted[name] for name in fitted.keys() - given.keys()})
         look.changed(obj, None)
     for layout in () if "colliders" in given else scene.get("colliders", ()):

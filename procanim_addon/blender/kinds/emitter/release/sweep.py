@@ -27,21 +27,22 @@ from ....scene import simulation, vanishing
 _SCALED = ("velocity", "normal_speed", "gravity", "wind", "turbulence", "turbulence_size")
 #: A particle's radius over the side of its share of the surface. They then about cover it.
 _COVER = 0.62
-#: Where the sweep starts, from the middle of the source and in its half sizes.
+#: Where the sweep starts, from the middle of the source and in its half sizes, as seen from -Y.
+#: The wind blows that way too, so the dust clears what is left.
 _START = np.array([1.0, -0.25, 1.0])
 
 
 def _surface(source: Object, frame: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return an object's vertices in the world, its triangles and its matrix, at a frame."""
     with ExitStack() as cleanup:
-        cleanup.enter_context(switched_off(vanishing.all_modifiers()))
+        cleanup.enter_context(switched_off(vanishing.off_while_sampling()))
         request = Request(meshes={source: ""})
         _, samples = Reader(request, scene_of(source), cleanup).start(frame, frame)
     surface, (matrix,) = samples.meshes[source], samples.matrices[source]
     return surface.vertices @ matrix[:3, :3].T + matrix[:3, 3], surface.triangles, matrix
 
 
-def set_up(obj: Object, layout: Values, settings: Values) -> Values:
+def set_up(obj: Object, layout: Values, settings: Values, follows_camera: bool = True) -> Values:
     """Add an empty if nothing releases yet, and return those of `settings` that the source changes.
 
     `layout` has the seconds that the sweep `lasts`, and the `size` of the source that the settings
@@ -53,36 +54,52 @@ def set_up(obj: Object, layout: Values, settings: Values) -> Values:
     if not len(triangles):
         return {}  # The bake will say so.
     size = float(np.linalg.norm(np.ptp(points, axis=0)))
+    turn = _as_seen(scene_of(obj).camera if follows_camera else None)
     if not (emitter.release_object or emitter.release_group):
         reach = ROUGH_REACH * settings["release_roughness"] * size
-        emitter.release_object = _add_empty(obj, source, points, matrix, reach, layout["lasts"])
+        centre, radii = _sphere(points, turn, reach)
+        emitter.release_object = _add_empty(obj, centre, radii, layout["lasts"])
+        emitter.release_object.parent = source
+        emitter.release_object.matrix_parent_inverse = Matrix(matrix).inverted_safe()
     if "size" not in layout:
         return {}
     ratio = size * unit / layout["size"]
     fitted = {n: np.multiply(settings[n], ratio).tolist() for n in _SCALED if n in settings}
+    fitted["wind"] = (turn @ fitted["wind"]).tolist()
     area = np.linalg.norm(area_vectors(points, triangles), axis=1).sum() / 2 * unit**2
     return fitted | {"radius": _COVER * math.sqrt(area / max(settings["burst"], 1))}
 
 
-def _add_empty(
-    obj: Object, source: Object, points: np.ndarray, matrix: np.ndarray, reach: float, lasts: float
-) -> Object:
-    """Add a sphere that goes with the source, and grows over it from a corner.
+def _as_seen(camera: Object | None) -> np.ndarray:
+    """Return the turn about Z that takes +X to the right of a camera's picture."""
+    x, y, _ = camera.matrix_world.col[0].xyz if camera else (1, 0, 0)
+    return np.array(Matrix.Rotation(math.atan2(y, x), 3, "Z"))
 
-    It starts `reach` away, so that the first frames show the source whole.
+
+def _sphere(points: np.ndarray, turn: np.ndarray, reach: float) -> tuple[Vector, list[float]]:
+    """Return the centre, and the first and last radius, of a sphere that grows over the points.
+
+    It starts over `reach` away, so that the first frames show the source whole.
     """
-    middle, half = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2
+    seen = points @ turn
+    middle, half = (seen.max(axis=0) + seen.min(axis=0)) / 2, np.ptp(seen, axis=0) / 2
     outward = _START * (half + 0.2 * half.max())
     centre = middle + outward * (1 + 1.5 * reach / np.linalg.norm(outward))
-    distances = np.linalg.norm(points - centre, axis=1)
+    distances = np.linalg.norm(seen - centre, axis=1)
+    # A face of a coarse mesh may be nearer than any of its vertices.
+    nearest = min(
+        distances.min(), np.linalg.norm(np.maximum(abs(centre - middle) - half, 0)) + reach / 2
+    )
+    return Vector(turn @ centre), [max(nearest - 1.2 * reach, 0.01 * half.max()), distances.max()]
+
+
+def _add_empty(obj: Object, centre: Vector, radii: list[float], lasts: float) -> Object:
     empty = bpy.data.objects.new(f"{obj.name} Release", None)
     simulation.collection_of(obj).objects.link(empty)
-    empty.empty_display_type, empty.location, empty.parent = "SPHERE", Vector(centre), source
-    empty.matrix_parent_inverse = Matrix(matrix).inverted_safe()
+    empty.empty_display_type, empty.location = "SPHERE", centre
     first, last = simulation.frame_range(obj)
     frames = min(lasts * simulation.frame_rate(scene_of(obj)), 0.6 * (last - first))
-    ends = max(distances.min() - 1.2 * reach, 0.01 * half.max()), distances.max()
-    for frame, radius in zip((first, first + max(round(frames), 1)), ends, strict=True):
+    for frame, radius in zip((first, first + max(round(frames), 1)), radii, strict=True):
         empty.scale = (radius,) * 3
         empty.keyframe_insert("scale", frame=frame)
     for curve in compat.fcurves(empty):

@@ -9,7 +9,6 @@ import bpy
 from bpy.types import NodesModifier, Object
 
 from .....core.cache.outputs import REMAINS
-from ....base.dependencies import driven_by
 from ....nodes import playback
 from ....nodes.builder import Builder
 from ....nodes.unused import remove_unused
@@ -18,7 +17,6 @@ from ....scene import simulation, vanishing
 from . import remains
 
 _NAME = "ProcAnim Vanish"
-_TIME = 'nodes["Time"].outputs[0].default_value'
 _INPUTS = {"Geometry": "Geometry", "Files": "String", "Frame Rate": "Float"}
 
 
@@ -26,12 +24,12 @@ def _source(emitter: Object) -> Object:
     return simulation.stored(emitter).source_object or emitter
 
 
-def _owner(modifier: NodesModifier) -> Object | None:
-    return driven_by(modifier.node_group, _TIME)
-
-
 def _of(emitter: Object) -> list[NodesModifier]:
-    return [modifier for modifier in vanishing.all_modifiers() if _owner(modifier) == emitter]
+    return [
+        modifier
+        for modifier in vanishing.all_modifiers()
+        if vanishing.emitter_of(modifier) == emitter
+    ]
 
 
 def _remove(modifiers: list[NodesModifier]) -> None:
@@ -62,7 +60,9 @@ def follow(player: NodesModifier, vanishes: bool) -> None:
     rate = playback.get_input(player, "Frame Rate")
     playback.set_inputs(modifier, {"Files": files, "Frame Rate": rate})
     reads = {name: playback.input_path(player, label) for name, label in playback.CLOCK.items()}
-    playback.drive(modifier.node_group, _TIME, emitter, playback.time_expression(emitter), reads)
+    playback.drive(
+        modifier.node_group, vanishing.TIME, emitter, playback.time_expression(emitter), reads
+    )
 
 
 def _add(source: Object, player: NodesModifier) -> NodesModifier:
@@ -110,7 +110,7 @@ class PointsAndRemains(Points):
 
     def remove_orphans(self) -> None:
         def is_orphan(modifier: NodesModifier) -> bool:
-            owner = _owner(modifier)
+            owner = vanishing.emitter_of(modifier)
             is_there = simulation.is_kind(owner, "emitter") and owner.users_collection
             return not is_there or _source(owner) != modifier.id_data
 
