@@ -53,6 +53,9 @@ class Guiding:
         twist, strength = settings["guide_twist"], settings["guide_strength"]
         if self._by_fields:
             speed, twist, strength = 1.0, 0.0, settings["field_weight"]
+        # One with a short life would have to shoot along the curve, so it lives as long as most.
+        is_hurried = self._is_automatic and not self._by_fields and settings["lifetime_random"] > 0
+        self._least_life = settings["lifetime"] * is_hurried
         values = {"speed": speed, "strength": strength, "own_lanes": self._by_fields}
         ride = ride_during(self._course, inputs, start, end, twist, **values)
         self._ride = ride if strength > 0 else None
@@ -73,6 +76,9 @@ class Guiding:
             return
         is_flying = block[sphere_rows.END_TIME, : last - first] >= 0
         if len(new := first + np.flatnonzero((rides[PATH, first:last] == NEW) & is_flying)):
+            if self._least_life:
+                own = new[particles[LINEAGE, new] < 256]
+                particles[LIFETIME, own] = np.maximum(particles[LIFETIME, own], self._least_life)
             rides[:, new] = self._board(particles[: KEY + 1, new], self._ride)
         _steer(particles, rides, first, last, block, self._ride, forces, np.empty(WIDTH, np.int32))
 

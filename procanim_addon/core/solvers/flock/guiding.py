@@ -109,10 +109,10 @@ class Guiding:
         return wishes if self._is_herd else None
 
     def _board(self, boids: np.ndarray, inputs: Chunk, now: float, speed: float, h: float) -> None:
-        """Count the waits down, and lay the way from where they are for those yet to set off."""
+        """Lay the way to their lanes for the new boids, and anew for those that now set off."""
         rides, paths, tubes = self._rides, self._course.paths, self._course.at(inputs, now)
         ids = boids[ID, : rides.shape[1]].view(np.int32)
-        columns = np.flatnonzero(((rides[PATH] == NEW) | (rides[_WAIT] > 0))[ids])
+        columns = np.flatnonzero(((rides[PATH] == NEW) | self._count_down(now, h))[ids])
         ids, positions = ids[columns], boids[POSITION : POSITION + 3, columns]
         if not len(ids):
             return
@@ -137,13 +137,17 @@ class Guiding:
             phase = self._randoms[4, ids] * period - now / self._job.fps
             waits = np.where(paths.is_closed[path] | self._is_herd, waits, phase % period)
             new[PACE] = np.where(paths.is_closed, self._loop_paces(speed, period), 1)[path]
+        rides[:RIDE_ROWS, ids], rides[_WAIT, ids] = new, np.where(is_new, waits, 0)
+
+    def _count_down(self, now: float, h: float) -> np.ndarray:
+        """Shorten the waits, and return a mask of those that are now over."""
+        waits = self._rides[_WAIT]
+        is_waiting = waits > 0
         # The pre-roll is for gathering, unless there is no start that it would hide.
-        may_go = now >= self._job.frame_start or self._is_herd or bool(period)
-        waits = np.where(is_new, h / 2 + waits, rides[_WAIT, ids])
-        rides[:RIDE_ROWS, ids], rides[_WAIT, ids] = (
-            new,
-            waits - h * (paths.is_closed[path] | may_go),
-        )
+        if now < self._job.frame_start and not self._job.period:
+            is_waiting &= ~boarding.have_an_end_ahead(self._course.paths, self._rides)
+        waits -= np.float32(h) * is_waiting
+        return is_waiting & (waits <= 0)
 
     def _loop_paces(self, speed: float, period: float) -> np.ndarray:
         """Return the factors of the speed that make whole laps of each path, where boids can."""
@@ -239,7 +243,8 @@ def _steer(
         end, end_velocity = follow(marks, ride.step.frequency, position, velocity + bend, others, h)
         chord = (end - position) / h
         store(rides, _BEND, i, where(aboard & ~waiting, (end_velocity - chord) * hold, 0.0))
-        gathering = limit(load_vec(rides, LEAD_IN, i) / step.follow_time, step.follow_speed)
+        entry = marks.start + load_vec(rides, LEAD_IN, i)
+        gathering = limit((entry - position) / step.follow_time, step.follow_speed)
         gathering = limit((gathering - velocity) * (0.4 * step.follow_gain), 0.5 * step.max_force)
         wanted = where(waiting, others + gathering / step.mass, (chord - velocity) / h)
         # As in `steering`, whatever pulls a boid into a collider has to wait.
