@@ -26,7 +26,7 @@ def _bake_and_render(output: Path, options: Namespace) -> str:
     start, end = options.frames or (scene.frame_start, scene.frame_end)
     # From the scene's own start, so that these frames are the ones that the whole film has.
     # A character plans all of its frames at once, so it needs the scene's own end as well.
-    can_stop_early = all(simulation.kind_of(obj).result.frame_by_frame for obj in api.simulations())
+    can_stop_early = all(simulation.can_stop_early(obj) for obj in api.simulations())
     last = end if can_stop_early else max(end, scene.frame_end)
     scene.frame_start, scene.frame_end = min(start, scene.frame_start), last
     with tempfile.TemporaryDirectory(prefix="procanim-") as folder:

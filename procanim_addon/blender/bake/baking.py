@@ -461,6 +461,7 @@ def _new_bakes(
             job_hash=job_hash,
             reads=list(dict.fromkeys(source.reference for source in job.sources)),
             unit_scale=job.unit_scale,
+            unrepeating=job.unrepeating,
             owner=obj.name,
             lineage=takes.next_lineage(obj),
             group=names if len(names) > 1 else [],

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...core.base.errors import InputError, about
 from ...core.base.job import SETTING, Arrays, Chunk, Job
-from ...core.base.settings import POINTERS, Values
+from ...core.base.settings import POINTERS
 from ...core.cache.manifest import Manifest
 from ...core.physics.colliders.fit import Fit
 from ...core.physics.gas_wind.settings import CLOCK
@@ -24,7 +24,7 @@ from ...core.solvers.registry import KINDS
 from ..base import dependencies, units
 from ..base.scenes import scene_of
 from ..kinds import adapters
-from ..sampling import collider_arrays, idle_modifiers, mesh_proxy, source_arrays
+from ..sampling import collider_arrays, idle_modifiers, mesh_proxy, repeats, source_arrays
 from ..sampling.baked_surface import Remesher, override_playback
 from ..sampling.reader import Needs, Reader, Start, can_change
 from ..sampling.run_in import RunIn, RunInPlan
@@ -42,6 +42,8 @@ class SampledJob(Job):
     starts: list[Start]
     fits: list[Fit | None]
     sources: list[SourceBake]
+    #: As `Manifest.unrepeating`.
+    unrepeating: list[str]
     unit_scale = 1.0
     run_in: RunInPlan | None = None
 
@@ -97,17 +99,19 @@ class _Member:
             arrays[name] = units.from_sampled(self.obj, declared[name], rows)
         return arrays
 
-    def highest(self, job: Job) -> Values:
-        """Return the highest value in the frame range of each keyed setting."""
+    def at_highest(self, job: Job) -> Job:
+        """Return its own job as `Kind.lead_in` takes it, with each keyed setting at its highest."""
         if not self._keyed:
-            return {}
+            return dataclasses.replace(job, settings=dict(job.settings), static={})
         request = Request(channels=[c for channels in self._keyed.values() for c in channels])
         with ExitStack() as cleanup:
             reader = Reader(request, scene_of(self.obj), cleanup)
             start, _ = reader.start(job.frame_start, job.frame_end)
             samples = reader.read(np.arange(job.frame_start, job.frame_end + 1.0), start)
         keyed = self.keyed_settings(samples.in_metres(units.of(self.obj)))
-        return {name: rows.max(axis=0).tolist() for name, rows in keyed.items()}
+        highest = {name: rows.max(axis=0).tolist() for name, rows in keyed.items()}
+        static = {SETTING + name: rows for name, rows in keyed.items()}
+        return dataclasses.replace(job, settings=job.settings | highest, static=static)
 
     def animated(self, samples: Samples, frames: np.ndarray) -> Arrays:
         keyed = {SETTING + name: rows for name, rows in self.keyed_settings(samples).items()}
@@ -183,10 +187,12 @@ class Sampler:
         job.sources = [] if self._estimate else self._sources()
         with self._surfaces_as_inputs(job):
             if job.period:
-                self._add_lead_in(job)
+                asked = self._as_asked(job)
+                self._add_lead_in(job, asked)
             first_frame = job.wrapped(job.first_frame)
             begun = [reader.start(first_frame, job.last_frame) for reader in self._readers]
             samples = _merged([first for _, first in begun])
+            job.unrepeating = self._unrepeating(job, [s for s, _ in begun]) if job.period else []
             if self._run_in:
                 job.run_in = self._add_run_in(job, self._run_in)
                 samples = self._run_in.first(job.run_in, samples)
@@ -197,6 +203,8 @@ class Sampler:
             with self._about(member.obj):
                 statics.append(member.adapter.static(member.obj, samples))
                 source_bakes.require_in_domain(member.obj, job.sources, statics[-1])
+        if job.period:
+            self._add_laps(job, asked, statics, samples)
         for source in job.sources:
             statics[source.reader] |= source.static()
         job.fits = collider_arrays.choose(self._colliders, samples)
@@ -214,13 +222,14 @@ class Sampler:
             job.static.update(collider_arrays.animated(self._colliders, job.fits, samples, first))
         return job
 
-    def _add_lead_in(self, job: SampledJob) -> None:
+    def _as_asked(self, job: SampledJob) -> list[Job]:
+        """Return each member's job as `Kind.lead_in` takes it, with the artist's own pre-roll."""
+        own = zip(self._members, group.member_jobs(job), strict=True)
+        return [member.at_highest(each) for member, each in own]
+
+    def _add_lead_in(self, job: SampledJob, asked: list[Job]) -> None:
         """Lengthen a loop's pre-roll to what its kind needs to be in full swing."""
-        frames = job.frame_start - job.first_frame
-        for member, own in zip(self._members, group.member_jobs(job), strict=True):
-            highest = dataclasses.replace(own, settings=own.settings | member.highest(job))
-            with self._about(member.obj):
-                frames = max(frames, self._kind.lead_in(highest))
+        frames = max(job.frame_start - job.first_frame, *map(self._kind.lead_in, asked))
         # Blender's physics is recorded from the range's first frame on, and an animated mesh has
         # its rest shape there. So these must start a whole number of periods before it.
         is_mesh = self._kind.result.moves_own_vertices
@@ -228,6 +237,30 @@ class Sampler:
             frames = math.ceil(frames / job.period) * job.period
         for settings in (job.settings, *group.member_settings(job)):
             settings["preroll"] = frames / job.fps
+
+    def _add_laps(
+        self, job: SampledJob, asked: list[Job], statics: list[Arrays], first: Samples
+    ) -> None:
+        """Lengthen it further if its arrays call for that: by whole periods, so that they hold."""
+        frames, wanted = job.frame_start - job.first_frame, 0
+        for member, own, static in zip(self._members, asked, statics, strict=True):
+            arrays = static | member.adapter.animated(member.obj, first) | own.static
+            wanted = max(wanted, self._kind.lead_in(dataclasses.replace(own, static=arrays)))
+        if wanted > frames:
+            frames += math.ceil((wanted - frames) / job.period) * job.period
+            for settings in (job.settings, *group.member_settings(job)):
+                settings["preroll"] = frames / job.fps
+
+    def _unrepeating(self, job: SampledJob, starts: list[Start]) -> list[str]:
+        ends = np.array([job.frame_start, job.last_frame], float)
+        readers = zip(self._readers, starts, strict=True)
+        names = repeats.unrepeating(
+            _merged([reader.read(ends, start) for reader, start in readers])
+        )
+        for source in job.sources:
+            if not source.manifest.period or job.period % source.manifest.period:
+                names.append(source.manifest.owner)
+        return list(dict.fromkeys(names))
 
     def _add_run_in(self, job: SampledJob, run_in: RunIn) -> RunInPlan:
         """Lengthen the pre-roll by the longest run-in, for each member that takes part in it."""

@@ -53,8 +53,9 @@ class SourceBake:
         """Return the job's static arrays for wind or particles. A surface is sampled as a mesh."""
         manifest = self.manifest
         if self.product is Product.PARTICLES:
-            names = "kind", "settings", "frame_start", "frame_end", "fps"
+            names = "kind", "settings", "frame_start", "fps"
             facts = {name: getattr(manifest, name) for name in names}
+            facts["frame_end"] = manifest.last_frame
             text = json.dumps(facts | {"hash": status.content_hash(manifest)}, sort_keys=True)
             return {layout.named(self.index, layout.BAKE): np.array(text)}
         if self.product is not Product.WIND:
@@ -63,7 +64,7 @@ class SourceBake:
         return ({wind.SHOCKS: np.array(shocks, float)} if shocks else {}) | {
             wind.HASH: np.array(status.content_hash(manifest)),
             wind.MATRIX: np.array(manifest.outputs[wind.OUTPUT]["matrix"]),
-            wind.RANGE: np.array([manifest.frame_start, manifest.frame_end, manifest.fps], float),
+            wind.RANGE: np.array([manifest.frame_start, manifest.last_frame, manifest.fps], float),
         }
 
     def link_into(self, job_folder: Path, member_count: int) -> None:

@@ -14,8 +14,9 @@ from ...core.base.job import Arrays
 from ...core.base.settings import Setting, Values
 from ...core.cache.manifest import Manifest
 from ...core.solvers.registry import KINDS
+from ..nodes import playback
 from ..results.base import Result
-from ..results.geometry import Points
+from ..results.geometry import Points, manifest_of
 from ..sampling.baked_surface import BakedSurface
 from ..sampling.samples import Channel, Request, Samples, joined
 from ..scene import simulation
@@ -173,7 +174,22 @@ def all_results() -> list[Result]:
 
 def notices(obj: bpy.types.Object) -> list[str]:
     """Return all sentences about what a simulation ignores: its kind's and the common ones."""
-    return [*of(obj).notices(obj), *simulation.notices(obj)]
+    return [*of(obj).notices(obj), *simulation.notices(obj), *_loop_notices(obj)]
+
+
+def _loop_notices(obj: bpy.types.Object) -> list[str]:
+    manifest = manifest_of(obj) if playback.period_played(obj) else None
+    if manifest is None:
+        return []
+    start, closing = manifest.frame_start, manifest.last_frame
+    found = [
+        f"'{name}' does not repeat with the loop, so it jumps back after frame "
+        f"{manifest.frame_end}. Make it the same on frame {closing} as on frame {start}."
+        for name in manifest.unrepeating
+    ]
+    if manifest.group and not simulation.stored(obj).loop:
+        found.append("It loops because it is solved together with an object that does.")
+    return found
 
 
 def request(obj: bpy.types.Object) -> Request:

@@ -322,6 +322,14 @@ def period_played(obj: bpy.types.Object) -> int:
     return round(get_input(modifier, PERIOD)) if has_input(modifier, PERIOD) else 0
 
 
+def wrapped(obj: bpy.types.Object, frames: Any) -> Any:
+    """Return frames of the object's bake as they fall in its loop, if it plays one."""
+    if period := period_played(obj):
+        first = get_input(require_modifier(obj), "First Frame")
+        return first + (frames - first) % period
+    return frames
+
+
 def _factor(obj: bpy.types.Object, label: str) -> float:
     modifier = modifier_of(obj)
     return units.as_typed(get_input(modifier, label)) if has_input(modifier, label) else 1.0

@@ -124,9 +124,9 @@ def require_baked(obj: bpy.types.Object, scene: bpy.types.Scene, frames: range) 
     needed = set()
     for frame in (timeline.key_frame(scene, frame) for frame in frames):
         shown = playback.frame_shown(obj, frame)
-        if shown != frame:  # Retimed, which is meant to run off the ends.
+        if shown != frame or manifest.period:  # These are meant to run off the ends.
             shown = manifest.played(shown)
-        shown = min(max(shown, first), last)
+        shown = min(max(shown, first), last + bool(manifest.period))
         needed |= {math.floor(shown), math.ceil(shown)}
     if missing := sorted(frame for frame in needed if not bake.has_frame(manifest, frame)):
         span = f"{missing[0]}" if len(missing) == 1 else f"{missing[0]} to {missing[-1]}"

@@ -27,12 +27,13 @@ def of(obj: bpy.types.Object) -> bpy.types.Object | None:
 def clock(obj: bpy.types.Object, gas: bpy.types.Object, frames: np.ndarray) -> np.ndarray:
     """Return the job's `CLOCK` at some frames: the gas's frame, and how fast that advances."""
     if not retiming.relative(obj, gas):
-        return np.column_stack([frames, np.ones_like(frames)])
+        return np.column_stack([playback.wrapped(gas, frames), np.ones_like(frames)])
     times = frames[:, None] + np.array([-1, 0, 1]) / SAMPLES_PER_FRAME
     shown = np.array([[playback.frame_shown(gas, time) for time in row] for row in times.tolist()])
     # The gentler side, so that a cut from one time to another is not taken for a gale.
     paces = np.diff(shown) * SAMPLES_PER_FRAME
-    return np.column_stack([shown[:, 1], paces[np.arange(len(paces)), np.abs(paces).argmin(1)]])
+    gentler = paces[np.arange(len(paces)), np.abs(paces).argmin(1)]
+    return np.column_stack([playback.wrapped(gas, shown[:, 1]), gentler])
 
 
 def _fault(obj: bpy.types.Object) -> str:

@@ -11,7 +11,7 @@ from ...core.base.errors import InputError, unknown
 from ...core.base.formats import require_supported
 from ...core.base.progress import Notifier
 from ...core.base.settings import OBJECTS, POINTERS, RAMPS, Setting, Values
-from ...core.solvers.kind import Kind
+from ...core.solvers.kind import TOGETHER, Kind
 from ...core.solvers.registry import kind_named
 from ..base import timeline, units
 from ..base.scenes import scene_of
@@ -78,11 +78,26 @@ def frame_range(obj: bpy.types.Object) -> tuple[int, int]:
     return (own.frame_start, own.frame_end) if own.custom_range else timeline.span(scene_of(obj))
 
 
+def loops(obj: bpy.types.Object) -> bool:
+    """Return whether it is set to loop, or plays a loop for being solved with one that is."""
+    own, together = (getattr(stored(obj), name, False) for name in ("loop", TOGETHER))
+    return bool(own or (together and playback.period_played(obj)))
+
+
+def can_stop_early(obj: bpy.types.Object) -> bool:
+    """Return whether a shorter bake gives the same first frames."""
+    return kind_of(obj).result.frame_by_frame and not loops(obj)
+
+
 def range_to_show(obj: bpy.types.Object, first: int, last: int) -> tuple[int, int]:
-    """Return its frame range, widened to cover these frames of the scene unless it is custom."""
+    """Return its frame range, widened to cover these frames of the scene.
+
+    A custom range and a loop's stay as they are.
+    """
     start, end = frame_range(obj)
     first, last = timeline.covering(scene_of(obj), first, last)
-    return (start, end) if stored(obj).custom_range else (min(start, first), max(end, last))
+    is_fixed = stored(obj).custom_range or loops(obj)
+    return (start, end) if is_fixed else (min(start, first), max(end, last))
 
 
 def is_linked(block: bpy.types.ID) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.base.job import Arrays
+from ...core.cache.point_columns import unique_ids
 from . import meshes
 from .attributes import primvar, set_array
 from .library import pxr
@@ -22,7 +23,7 @@ _STANDARD = {"color": ("displayColor", "color3f[]"), "uv": ("st", "texCoord2f[]"
 def set_frame(prim: Any, points: Arrays, widths: np.ndarray, frame: int) -> None:
     """Write one frame of points, with a primvar for each array that USD has no attribute for."""
     meshes.set_points(prim, points["position"], frame, float(widths.max(initial=0)) / 2)
-    set_array(prim.CreateIdsAttr(), points["id"], frame)
+    set_array(prim.CreateIdsAttr(), unique_ids(points), frame)
     set_array(prim.CreateVelocitiesAttr(), points["velocity"], frame)
     set_array(prim.CreateWidthsAttr(), widths, frame)
     if "rotation" in points:

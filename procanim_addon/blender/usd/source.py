@@ -12,6 +12,7 @@ import numpy as np
 from ...core.base.job import Arrays
 from ...core.cache.bake_folder import Bake
 from ...core.cache.manifest import Manifest
+from ...core.cache.point_columns import unique_ids
 from ...core.solvers import registry
 from ..base.scratch import Helpers
 from ..nodes import playback
@@ -50,5 +51,5 @@ class Source:
         arrays = {k: v for k, v in arrays.items() if np.ndim(v) and k != "depth"}
         if np.all(arrays["id"][1:] > arrays["id"][:-1]):
             return arrays
-        order = np.argsort(arrays["id"])
+        order = np.argsort(unique_ids(arrays))
         return {name: values[order] for name, values in arrays.items()}

@@ -67,6 +67,8 @@ class Manifest:
     lineage: str = ""  # The folder name of the simulation's first take, if this is a later one.
     #: The folder names of all the bakes that were solved together, in order. Empty for a lone one.
     group: list[str] = field(default_factory=list)
+    #: Of a loop: the names of the objects whose animation or bake does not repeat with it.
+    unrepeating: list[str] = field(default_factory=list)
     created: float = field(default_factory=time.time)
     format: int = FORMAT
 
@@ -159,6 +161,7 @@ def _wrong_field(manifest: Manifest, declared: DeclaredSettings | None) -> str:
         "finished": 0 <= manifest.finished <= len(manifest.frames),
         "flaws": is_valid_summary(manifest.flaws),
         "chunk_hashes": all(isinstance(item, str) for item in manifest.chunk_hashes),
+        "unrepeating": all(isinstance(item, str) for item in manifest.unrepeating),
         "reads": all(isinstance(item, str) for item in manifest.reads),
         # Their names become file names.
         "group": all(isinstance(n, str) and re.fullmatch(r"[\w-]+", n) for n in manifest.group),

@@ -16,6 +16,12 @@ ID = [("id_low", "<u2"), ("id_high", "<u2")]
 PARTICLE = POSITION + VELOCITY + ID
 
 
+def unique_ids(particles: Arrays) -> np.ndarray:
+    """Return ids that tell a frame's particles apart, since a loop's twins share their `id`."""
+    ids = particles["id"].astype(np.int64)
+    return ids | particles["lap"].astype(np.int64) << 32 if "lap" in particles else ids
+
+
 def decode_particles(stored: Arrays, speed_unit: float | np.ndarray) -> Arrays:
     """Return the position, velocity and id of the particles that `ply.read` gave.
 

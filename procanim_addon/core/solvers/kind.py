@@ -95,7 +95,8 @@ class Kind:
     #: Returns cheaper values for some settings, so that a live preview keeps up with a slider.
     live_settings: Callable[[Job], Values] = _lower_nothing
     #: Returns the frames that a looping job must simulate before its first: the least pre-roll.
-    #: The job has no arrays yet, and each keyed setting is at its highest.
+    #: Each keyed setting is at its highest, with its values by frame among the static arrays. It
+    #: is asked before the other arrays are sampled, and again with them and the first sample.
     lead_in: Callable[[Job], int] = _no_lead_in
     #: Settings that cannot be keyed, but that a solver's state does not depend on either, so that
     #: a live preview may change them in mid-bake.

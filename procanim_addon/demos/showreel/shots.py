@@ -25,7 +25,7 @@ def write(cut: Cut, path: Path) -> None:
     scene.render.fps = FPS
     api.add_demo(cut.preset)
     # What follows the cut need not be baked, but a character plans all of its frames at once.
-    if all(simulation.kind_of(obj).result.frame_by_frame for obj in api.simulations()):
+    if all(simulation.can_stop_early(obj) for obj in api.simulations()):
         scene.frame_end = cut.frames[1]
     first, last = cut.frames
     if cut is CUTS[-1]:

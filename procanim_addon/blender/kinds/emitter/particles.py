@@ -5,7 +5,7 @@ The points have `id`, `radius`, `velocity`, `age`, `lifetime` and `flight`, and 
 
 from __future__ import annotations
 
-from ....core.solvers.emitter import columns, extras
+from ....core.solvers.emitter import columns, extras, laps
 from ....core.solvers.emitter.extra_rows import Column
 from ...nodes import cache_nodes
 from ...nodes.builder import Builder, Value
@@ -16,6 +16,8 @@ Inputs = dict[str, Value]
 SOURCE = ("Files", "Frame Rate", "Baked Lifetime", "Baked Radius")
 #: The number from 1 of a row's match in the other of two joined frames, or 0; and its own frame.
 _PARTNER, _LATER = "pair_row", "pair_later"
+#: Twins of a loop share an id. This for each lap parts them, and is far from any count of births.
+_LAP_STRIDE = 648_056_161
 
 
 def at_time(nodes: Builder, inputs: Inputs) -> Value:
@@ -153,12 +155,28 @@ class Pairs:
         joined = nodes.join(earlier, nodes.store(later, _LATER, "BOOLEAN", True))
         # An id has one or two rows, so the sum of their numbers less one's own is the other's.
         row = nodes.out("FunctionNodeIntegerMath", nodes.geo("InputIndex"), 1, operation="ADD")
-        sums = nodes.node("GeometryNodeAccumulateField", row, nodes.geo("InputID"), data_type="INT")
+        lap, own = nodes.attribute(laps.LAP.name), nodes.geo("InputID")
+        name = nodes.out("FunctionNodeIntegerMath", lap, _LAP_STRIDE, own, operation="MULTIPLY_ADD")
+        sums = nodes.node("GeometryNodeAccumulateField", row, name, data_type="INT")
         other = nodes.out("FunctionNodeIntegerMath", sums["Total"], row, operation="SUBTRACT")
         self.points = nodes.store(joined, _PARTNER, "INT", other)
         self.is_later = nodes.attribute(_LATER, "BOOLEAN")
         self.is_paired = nodes.attribute(_PARTNER, "INT")
         self._row = nodes.out("FunctionNodeIntegerMath", self.is_paired, 1, operation="SUBTRACT")
+        # A loop's ids are random keys, which now and then clash. Those rows go unpaired.
+        same = nodes.out(
+            "FunctionNodeIntegerMath", own, self.of_partner("INT", own), operation="SUBTRACT"
+        )
+        across = nodes.math("SUBTRACT", self.is_later, self.of_partner("FLOAT", self.is_later))
+        is_clash = nodes.math(
+            "ADD", nodes.math("COMPARE", across, 0, 0.5), nodes.math("ABSOLUTE", same)
+        )
+        checked = nodes.store(
+            self.points, _PARTNER, "INT", nodes.switch("INT", is_clash, self.is_paired, 0)
+        )
+        self.points = nodes.switch(
+            "GEOMETRY", has(nodes, joined, laps.LAP.name), self.points, checked
+        )
 
     def of_partner(self, data_type: str, field: Value) -> Value:
         """Return a field's value on the row with the same id in the other frame."""

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import math
 
+from ....core.solvers.emitter.laps import LAP
 from ...nodes.builder import Builder, Value
 from . import particles
 from .particles import Inputs
 
-INPUTS = ("Points", "Time", "Last Frame", "Tumble Speed", *particles.SOURCE)
+INPUTS = ("Points", "Time", "First Frame", "Last Frame", "Tumble Speed", *particles.SOURCE)
 ROTATION = "tumble"
 
 _LOOK_AHEAD = 0.5  # Seconds.
@@ -25,13 +26,18 @@ def rotated(nodes: Builder, inputs: Inputs) -> Value:
     """Return the points, each with its Euler angles in the attribute `ROTATION`."""
     frames = nodes.math("ROUND", nodes.math("MULTIPLY", inputs["Frame Rate"], _LOOK_AHEAD))
     wanted = nodes.math("ADD", inputs["Time"], frames)
-    then = nodes.math("MINIMUM", wanted, inputs["Last Frame"])
+    first, last = inputs["First Frame"], inputs["Last Frame"]
+    then = nodes.shade("Clamp", wanted, first, last)  # A loop wraps it: see `scene_nodes`.
+    beyond, is_held = nodes.math("SUBTRACT", wanted, then), nodes.math("COMPARE", then, last, 0)
     later = particles.nearest(nodes, inputs | {"Time": then})
+    later = _laps_earlier(
+        nodes, later, nodes.math("DIVIDE", beyond, nodes.math("SUBTRACT", last, first))
+    )
     baked = nodes.out("FunctionNodeStringLength", inputs["Files"])
     pairs = particles.Pairs(nodes, inputs["Points"], nodes.switch("GEOMETRY", baked, None, later))
 
     velocity, position = particles.velocity(nodes), nodes.geo("InputPosition")
-    past_end = nodes.math("DIVIDE", nodes.math("SUBTRACT", wanted, then), inputs["Frame Rate"])
+    past_end = nodes.math("DIVIDE", nodes.math("MULTIPLY", beyond, is_held), inputs["Frame Rate"])
     goal = nodes.vector("MULTIPLY_ADD", velocity, past_end, position)
     distance = nodes.vector("DISTANCE", position, pairs.of_partner("FLOAT_VECTOR", goal))
     unchecked = nodes.math("MULTIPLY", nodes.vector("LENGTH", velocity), _LOOK_AHEAD)
@@ -49,3 +55,11 @@ def rotated(nodes: Builder, inputs: Inputs) -> Value:
     angles = nodes.vector("MULTIPLY_ADD", each(12, -1, 1), _AT_REST, swing)
     present = pairs.only(nodes.math("SUBTRACT", 1.0, pairs.is_later))
     return pairs.tidied(nodes.store(present, ROTATION, "FLOAT_VECTOR", angles))
+
+
+def _laps_earlier(nodes: Builder, points: Value, count: Value) -> Value:
+    """Give a loop's particles the laps that they had so many seams before."""
+    lap = nodes.attribute(LAP.name)
+    crossed = nodes.math("MULTIPLY", nodes.math("ROUND", count), nodes.math("SIGN", lap))
+    earlier = nodes.store(points, LAP.name, "FLOAT", nodes.math("SUBTRACT", lap, crossed))
+    return nodes.switch("GEOMETRY", particles.has(nodes, points, LAP.name), points, earlier)

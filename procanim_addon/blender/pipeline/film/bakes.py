@@ -27,7 +27,7 @@ def to_bake(obj: bpy.types.Object, frames: Span) -> tuple[Span, bool] | None:
     with about(obj.name):
         state = status.status(obj)
     first, last = simulation.frame_range(obj)
-    if simulation.kind_of(obj).result.frame_by_frame:
+    if simulation.can_stop_early(obj):
         first, last = simulation.range_to_show(obj, *frames)
     if state.state == status.BAKED and state.frame_start <= first and last <= state.frame_end:
         return None

@@ -20,11 +20,13 @@ from ....core.cache.manifest import Manifest
 from ....core.solvers.registry import kind_named
 from ...bake import usd_readers
 from ...bake.preview import live as previews
+from ...base import timeline
 from ...base.scenes import scene_of
 from ...base.scratch import helpers, temporary_scene
 from ...kinds import adapters, exporters
 from ...nodes import playback
 from ...scene import simulation
+from ...usd import laps
 from ...usd.attributes import identifiers
 from ...usd.library import pxr
 from ...usd.source import Source
@@ -213,3 +215,4 @@ def _write_stage(plan: Plan, path: Path, progress: Reporter) -> None:
             if done % frames_per_save == 0 or done == count:
                 stage.GetRootLayer().Save()
             progress(Progress(obj.name, "publishing", done, count))
+    laps.repeat(stage, root.GetPath(), manifest, *timeline.span(scene_of(obj)))

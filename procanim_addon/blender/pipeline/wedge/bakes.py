@@ -52,7 +52,7 @@ def is_retimed(obj: bpy.types.Object) -> bool:
 def span(obj: bpy.types.Object, frames: range, whole: bool) -> Span:
     """Return the range to bake for these frames: from the object's start, and no further."""
     start, end = simulation.range_to_show(obj, frames[0], frames[-1])
-    if whole or not simulation.kind_of(obj).result.frame_by_frame:
+    if whole or not simulation.can_stop_early(obj):
         return start, end
     # Motion blur looks one frame on.
     _, last = timeline.covering(scene_of(obj), frames[0], frames[-1] + 1)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 #: Bursts take their keys from the upper half of the range, so that they and the rate never alter
 #: each other's particles.
-_FIRST_BURST_KEY = 2**31
+FIRST_BURST_KEY = 2**31
 #: A burst this late in a frame is born on the mesh of the next, if that is another.
 _AT_END = 0.999
 
@@ -84,6 +84,7 @@ class Emission:
         stream = schedule.stream(inputs, frame, self.rate_total)
         bursts = schedule.bursts(self._job, frame)
         self.rate_total = float(stream.totals[-1])
+        self.burst_total = schedule.burst_total(self._job, frame, self.burst_total)
         if bursts or stream.numbers:
             births = Births(self.source, inputs, frame, self._origin)
             self._emit_stream(births, stream)
@@ -123,7 +124,7 @@ class Emission:
         count = len(sites.radii) if sites else self._job.settings["burst"]
 
         def initialise(new: np.ndarray, indices: np.ndarray) -> None:
-            keys = (_FIRST_BURST_KEY + self.burst_total + indices).astype(np.uint32)
+            keys = (FIRST_BURST_KEY + self.burst_total + indices).astype(np.uint32)
             points = sites.centres[:, indices] if sites else None
             births.initialise(new, keys, np.full(len(keys), time), points)
             if sites:

@@ -7,6 +7,7 @@ from ...cache.ply import UNIT
 from ...physics.goals import layout as goal
 from ...physics.guides import layout as guides
 from .extra_rows import Column, Extra
+from .laps import FOUNDED, LAP
 from .layout import PARTICLE_ROWS
 from .paint import settings as paint
 from .release import settings as release
@@ -40,6 +41,8 @@ EXTRAS: tuple[Extra, ...] = (
     paint.COLOR,
     paint.UV,
     release.WAITING,
+    LAP,
+    FOUNDED,
 )
 #: By the name of the array or attribute that each becomes.
 COLUMNS = {extra.name: extra.column for extra in EXTRAS if extra.column}

@@ -7,7 +7,7 @@ from ...base.settings import COMMON, LOOP, Values
 from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_PARTICLES
 from ..result_types import Points
-from . import columns, limits, settings
+from . import columns, laps, limits, settings
 from .packing.settings import counted, fills
 from .paint import settings as paint
 
@@ -20,7 +20,7 @@ def _live_settings(job: Job) -> Values:
     seconds = (job.frame_end - job.first_frame + 1) / job.fps
     full = counted(job)
     counts = {name: full[name] for name in _MIN_LIVE_COUNTS}
-    while limits.max_alive(full | counts, seconds) > MAX_PARTICLES:
+    while limits.max_alive(laps.steady(job, full | counts), seconds) > MAX_PARTICLES:
         fewer = {n: min(v, max(type(v)(0.9 * v), _MIN_LIVE_COUNTS[n])) for n, v in counts.items()}
         if fewer == counts:
             break
@@ -45,6 +45,7 @@ KIND = Kind(
     plain_preset="sparks",
     scales_by_radius=True,
     bulk="the count (to fill a mesh with fewer, raise radius)",
+    lead_in=laps.lead_in,
     live_settings=_live_settings,
     tunable=(
         *("turbulence_size", "turbulence_time", "hit_speed", "trail_speed", "trail_lifetime"),

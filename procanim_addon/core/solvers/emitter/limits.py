@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from ...base.errors import InputError
 from ...base.job import SETTING, Chunk, Job
 from ...base.settings import Values
-from ...physics import integrators
+from ...physics import closing, integrators
 from ...physics.colliders.settings import FLAGS, KINDS
 from ...physics.goals import layout as goal
-from . import columns
+from . import columns, laps
 from .extras import Rows
 from .packing.settings import counted
 from .release import settings as release
@@ -41,6 +41,7 @@ def optional_columns(settings: Values, keyed: set[str]) -> columns.OptionalColum
         lineage or bool(settings[f"{name}_random"] or keyed & {name, f"{name}_random"})
         for name in ("lifetime", "radius")
     )
+    radius |= bool(settings.get("loop"))  # Closing may shrink a particle away.
     return columns.OptionalColumns(lifetime, radius, lineage)
 
 
@@ -52,11 +53,6 @@ def born_within(settings: Values, seconds: float, span: float) -> float:
 
 def _emitting(settings: Values, seconds: float) -> float:
     return max(min(seconds - settings["delay"], settings["duration"] or math.inf), 0)
-
-
-def is_kept_alive(job: Job) -> bool:
-    """Return whether a goal lengthens lives."""
-    return goal.is_in(job.static) and job.settings["goal_keeps"]
 
 
 def max_alive(settings: Values, seconds: float) -> float:
@@ -89,25 +85,26 @@ def memory_per_particle(job: Job) -> int:
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
     """Return the bytes of memory and of disk that a bake takes."""
-    settings, fps = counted(job), job.fps
+    settings, fps = laps.steady(job, counted(job)), job.fps
     if KINDS in job.static and job.static[KINDS][:, 1 + FLAGS.index("kill")].any():
         # A collider that kills may end lives at any age. The solver stops what does outgrow memory.
         settings = settings | {"lifetime": min(settings["lifetime"], _KILLED_AFTER)}
-    if is_kept_alive(job):  # One that is replaced stays until the new one has arrived.
+    if laps.is_kept_alive(job):  # One that is replaced stays until the new one has arrived.
         flight = settings["goal_time"] + settings["goal_stagger"]
         settings = settings | {"lifetime": settings["lifetime"] + flight}
     seconds = frames / fps
     alive = max_alive(settings, settings["preroll"] + seconds)
     optional, rows = (
-        optional_columns(settings, {"lifetime"} if is_kept_alive(job) else set()),
+        optional_columns(settings, {"lifetime"} if laps.is_kept_alive(job) else set()),
         Rows(job),
     )
     row = columns.row(optional, rows.columns).itemsize
     endless = (settings["rate"] or settings["burst_interval"]) and not settings["duration"]
     lasting = settings["duration"] + settings["lifetime"]
     lasting += optional.lineage * settings["generations"] * settings["child_lifetime"]
-    busy = frames if endless or is_kept_alive(job) else min(frames, lasting * fps + 1)
-    disk = alive * (busy * row + 2 * 4 * rows.count) + release.disk(job, frames, row)
+    busy = frames if endless or laps.is_kept_alive(job) else min(frames, lasting * fps + 1)
+    states = 2 + closing.length(job, laps.closing_seconds(job))  # Checkpoints, and a lead-in.
+    disk = alive * (busy * row + states * 4 * rows.count) + release.disk(job, frames, row)
     return int(alive * memory_per_particle(job)), int(disk)
 
 

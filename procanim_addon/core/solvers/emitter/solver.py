@@ -23,12 +23,13 @@ from ...physics.colliders.swept_spheres import collide
 from ...physics.gas_wind.baked_wind import BakedWind
 from ...physics.gas_wind.shock_fronts import fronts_of
 from ...physics.particle_buffer import ParticleBuffer
-from . import blast, limits, rolling
+from . import blast, laps, limits, rolling
 from .children import SpawnEvents, find_events
 from .emission import Emission
 from .extras import GOAL, RIDE, Rows
 from .integration import NO_PAIR_FORCES, ForceModel, finish_step, integrate
 from .layout import BLOCK_ROWS, STEP
+from .looping import Loop
 from .output import pack
 from .packing.settings import counted, is_packed
 from .pair_stages import with_pair_forces
@@ -65,7 +66,7 @@ class Solver:
         self._substeps = SubstepControl(job, self._colliders, self._origin)
         self._blocks = Blocks(BLOCK_ROWS)
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
-        keyed |= {"lifetime"} if limits.is_kept_alive(job) else set()
+        keyed |= {"lifetime"} if laps.is_kept_alive(job) else set()
         self._columns = limits.optional_columns(job.settings, keyed)
         self._rows = Rows(job)
         self._guiding = None
@@ -93,6 +94,8 @@ class Solver:
 
             rows = self._rows[GOAL]
             self._gathering = gathering.Gathering(job, self._particles, rows, self._origin)
+        is_open = not (len(self._colliders) or self._gathering or self._guiding)
+        self._loop = Loop(job, self._particles, self._rows, is_open) if job.period else None
         if self._emission.emit_initial_burst(first):
             if self._grain_births:
                 self._grain_births.ready(0, first, job.first_frame, is_packed(job.settings))
@@ -102,6 +105,8 @@ class Solver:
         remove_dead(self._particles)
         born = self._particles.count
         self._emission.emit(frame, inputs)
+        if self._loop:
+            self._loop.depart(frame)
         if self._grain_births:
             self._grain_births.ready(born, inputs, frame)
         if self._gathering:
@@ -131,6 +136,8 @@ class Solver:
                 self._emission.emit_children(chain.from_iterable(events))
             if self._grain_births:
                 rolling.turn(self._particles, self._rows, float(step.timing["h"]))
+        if self._loop:
+            self._loop.arrive(frame + 1)
 
     def _step_block(
         self, step: _Step, first: int, last: int, block: np.ndarray
@@ -151,6 +158,8 @@ class Solver:
         return find_events(particles[:, first:last], block, timing, settings)
 
     def outputs(self) -> Outputs:
+        if self._loop:
+            return {"points": self._loop.points(self._origin, self._columns)}
         packed = partial(pack, origin=self._origin, optional=self._columns, rows=self._rows)
         outputs, waiting = {"points": packed(self._particles)}, self._emission.waiting
         return waiting.added_to(outputs, packed) if waiting else outputs
@@ -160,10 +169,13 @@ class Solver:
         shocks = self._shocks.state() if self._shocks else {}
         goal = self._gathering.state() if self._gathering else {}
         waiting = self._emission.waiting.state() if self._emission.waiting else {}
-        return self._particles.state() | {"counters": np.array(counters)} | shocks | goal | waiting
+        parts = shocks | goal | waiting | (self._loop.state() if self._loop else {})
+        return self._particles.state() | {"counters": np.array(counters)} | parts
 
     def restore(self, state: Arrays) -> None:
         self._particles.restore(state)
+        if self._loop:
+            self._loop.restore(state)
         if self._gathering:
             self._gathering.restore(state)
         if self._emission.waiting:
@@ -187,7 +199,7 @@ class Solver:
         acting, mass = fields.records(inputs, middle, self._origin), self._substeps.min_mass
         h = length / (sweeps * substeps.integrator_steps)
         model = ForceModel(
-            forces=forces.record(settings, self._origin),
+            forces=forces.record(settings, self._origin, self._job.period / self._job.fps),
             fields=fields.tamed(acting, mass, settings["field_weight"], h),
             wind=self._wind.field(inputs, frame, settings["gas_strength"]),
             wind_table=self._wind.table,

@@ -13,6 +13,7 @@ from ....base.errors import ProcAnimError
 from ....base.job import Arrays, Chunk, Job
 from ....base.settings import Values
 from ....cache import ply
+from ....cache.point_columns import unique_ids
 from ...gas.domain import Domain
 from . import layout
 from .boxes import box_corners, placed
@@ -69,7 +70,7 @@ class Particles:
     def _joined(self, before: Arrays, after: Arrays) -> _Paths:
         """Match particles by id. One that is on only one frame goes by its velocity there."""
         h = 1 / self._bake["fps"]
-        _, old, new = np.intersect1d(before["id"], after["id"], return_indices=True)
+        _, old, new = np.intersect1d(unique_ids(before), unique_ids(after), return_indices=True)
         born = np.setdiff1d(np.arange(len(after["id"])), new, assume_unique=True)
         late = before["position"] + before["velocity"] * np.float32(h)
         late[old] = after["position"][new]
@@ -90,10 +91,23 @@ class Particles:
         near = (np.maximum(*ends) > -margin) & (np.minimum(*ends) < self._whole.size + margin)
         return _Paths(*(rows[near.all(axis=1) & (paths.begins < paths.stops)] for rows in paths))
 
+    def _shown(self, inputs: Chunk, start: float, end: float) -> list[float]:
+        """Return the bake's frames at two of the job's. It plays straight over a loop's seam."""
+        clock, bake = layout.named(self._index, layout.CLOCK), self._bake
+        if not (self._job.period or bake["settings"].get("loop")):
+            return [float(inputs.at(clock, frame)) for frame in (start, end)]
+        samples, frames = inputs.arrays[clock], self._job.sample_frames(inputs.index)
+        paces = np.diff(samples)
+        usual = np.median(paces)
+        paces[np.abs(paces - usual) > 1] = usual
+        unbroken = np.cumsum([0, *paces])
+        latest = np.searchsorted(frames, start + 1e-9) - 1
+        shown = np.interp([start, end], frames, unbroken) + samples[latest] - unbroken[latest]
+        return shown.tolist()
+
     def swept(self, inputs: Chunk, start: float, end: float) -> tuple[np.ndarray, ...]:
         """Return the paths' ends between two frames of the job, their shares of it, and ids."""
-        clock = layout.named(self._index, layout.CLOCK)
-        shown = [float(inputs.at(clock, frame)) for frame in (start, end)]
+        shown = self._shown(inputs, start, end)
         low, high = min(shown), max(*shown, min(shown) + 1e-4)  # It may stand still.
         found = [(np.zeros((0, 3)), np.zeros((0, 3)), np.zeros(0), np.zeros(0, np.int64))]
         first, last = math.floor(low + 1e-6), math.ceil(high - 1e-6)

@@ -1,0 +1,151 @@
+"""A looping bake has no seam, plays on outside its range, and is followed by what reads it."""
+
+import bpy
+import numpy as np
+import pytest
+
+from procanim_addon import api
+from procanim_addon.blender.kinds import adapters
+from procanim_addon.core.cache.bake_folder import Bake
+from support.helpers import empty, frame_files, sheet, shown, vertices
+from support.promise_rig import cancel, differing, start
+from support.publish_rig import opened
+
+PERIOD = 20
+
+
+@pytest.fixture
+def short(shot):
+    bpy.context.scene.frame_end = PERIOD
+
+
+def flag(name="Sim", side=10, **settings):
+    obj = sheet(name, side)
+    obj.rotation_euler.x = np.pi / 2
+    obj.vertex_groups.new(name="Pins").add(range(side), 1, "REPLACE")
+    plain = {"pin_group": "Pins", "wind": (1, 5, 0), "gusts": 0.6, "turbulence_time": 0.5}
+    return api.add("springs", obj=obj, loop=True, **plain | settings)
+
+
+def fountain(**settings):
+    plain = {"rate": 45, "lifetime": 1.3, "velocity": (0, 0, 5), "spread": 0.5, "model": "sphere"}
+    return api.add("emitter", name="Sim", loop=True, **plain | settings)
+
+
+def places(obj, frame):
+    return np.sort(shown(obj, frame)[:, :3, 3], axis=0)
+
+
+def test_a_flag_has_no_seam_between_frames_or_beyond_its_range(short):
+    obj = flag()
+    api.bake(obj)
+    times = np.arange(-2, PERIOD + 3, 0.25)
+    shapes = np.array([vertices(obj, time) for time in times])
+    np.testing.assert_allclose(shapes[: -4 * PERIOD], shapes[4 * PERIOD :], atol=1e-5)
+    jerks = np.linalg.norm(np.diff(shapes, 2, axis=0), axis=2).mean(axis=1)
+    at_seam = np.abs(times[1:-1] - PERIOD - 1) < 1
+    assert jerks[at_seam].max() < 1.2 * jerks[(times[1:-1] > 2) & (times[1:-1] < PERIOD)].max()
+    assert shapes.std(axis=0).max() > 0.02
+    np.testing.assert_allclose(
+        api.read_frame(obj, 3 - 5 * PERIOD)["position"], shapes[20], atol=1e-5
+    )
+
+    state = api.status(obj)
+    assert (state.state, state.frame_end, state.frames_done) == ("baked", PERIOD, PERIOD)
+    assert not Bake(state.folder).lead_in_files()
+    assert not adapters.notices(obj)
+
+    api.update(obj, loop=False)
+    api.bake(obj)
+    np.testing.assert_array_equal(vertices(obj, PERIOD + 7), vertices(obj, PERIOD))
+
+
+def test_cloth_that_falls_for_ever_is_refused(short):
+    with pytest.raises(api.ProcAnimError, match=r"drifts .* m away.*Pin it"):
+        api.bake(flag(side=3, pin_group="", wind=(0, 0, 0), air_resistance=False))
+
+
+def test_tumbling_twins_keep_their_look_and_pace_over_the_seam_in_slow_motion(short):
+    api.add_collider(empty("Floor", location=(0, 0, -1)), shape="plane", restitution=0.0)
+    obj = fountain(orientation="tumble", playback_speed=0.5)
+    api.bake(obj)
+    assert len(set(api.read_frame(obj, 1)["id"])) < len(api.read_frame(obj, 1)["id"])
+
+    def change(time):
+        """Return the most that a matrix changes within a moment."""
+        before, after = (shown(obj, time + side).reshape(-1, 16) for side in (-0.01, 0.01))
+        assert len(before) == len(after) > 50
+        scale = np.where(np.arange(16) % 4 < 3, 1 / np.abs(before[:, :3]).max(), 1)
+        return np.abs((before[:, None] - after) * scale).max(axis=2).min(axis=1).max()
+
+    assert change(1 + 2 * PERIOD) < 2 * max(change(12), change(23)) < 0.1
+    np.testing.assert_allclose(places(obj, 4.6), places(obj, 4.6 - 6 * PERIOD), atol=1e-4)
+
+
+@pytest.mark.one_bpy
+@pytest.mark.parametrize("build", [flag, lambda: fountain(repulsion=0.02)], ids=["flag", "spray"])
+@pytest.mark.parametrize("loses_lead_in", [False, True])
+def test_resuming_gives_the_same_bits(short, build, loses_lead_in):
+    obj = build()
+    api.bake(obj)
+    unbroken = frame_files(obj)
+    api.free(obj)
+    cancel(start(obj, until=11))
+    kept = Bake(api.status(obj).folder).lead_in_files()
+    assert kept
+    for path in kept * loses_lead_in:
+        path.unlink()
+    api.bake(obj, resume=True)
+    assert not differing(frame_files(obj), unbroken)
+
+
+@pytest.mark.parametrize("repeats", [True, False])
+def test_it_says_which_input_does_not_repeat(short, repeats):
+    keys = {1: (0, 0, 0), 11: (1, 0, 0), PERIOD + 1: (0 if repeats else 2, 0, 0)}
+    obj, told = fountain(source_object=empty("Nozzle", keys)), []
+    api.bake(obj, notify=told.append)
+    assert sum("'Nozzle' does not repeat" in text for text in told) == (not repeats)
+    assert len(adapters.notices(obj)) == (not repeats)
+
+
+def test_one_that_is_solved_with_a_loop_loops_too(short):
+    first, second = flag(side=4), flag("Other", side=4)
+    second.location.y = 0.1
+    api.update(second, loop=False)
+    api.bake(first)
+    np.testing.assert_allclose(vertices(second, PERIOD + 0.999), vertices(second, 1), atol=1e-3)
+    assert "solved together" in adapters.notices(second)[0]
+
+
+def test_a_longer_bake_reads_the_surface_of_a_loop_in_every_lap(short):
+    cloth = flag("Flag", side=4, frame_start=1, frame_end=8)
+    still = {"gravity": (0, 0, 0), "rate": 0, "burst": 200, "burst_interval": 8 / 24}
+    dust = api.add("emitter", source="vertices", source_object=cloth, lifetime=0.3, **still)
+    api.bake()
+    for frame in (1, 9, 17):
+        born = api.read_frame(dust, frame)["position"]
+        gaps = np.linalg.norm(born[:, None] - api.read_frame(cloth, 1)["position"], axis=2)
+        assert gaps.min(axis=1).max() < 1e-4
+
+
+def test_published_usd_repeats_over_the_scene(short, tmp_path):
+    obj = fountain(frame_start=3, frame_end=8)
+    api.bake(obj)
+    expected = places(obj, 16.5)
+    (file,) = api.publish(obj, tmp_path / "usd", play=True)
+    np.testing.assert_allclose(places(obj, 16.5), expected, atol=1e-5)
+    stage = opened(file)
+    points = stage.GetPrimAtPath("/Sim/Points").GetAttribute("points")
+    assert (stage.GetStartTimeCode(), stage.GetEndTimeCode()) == (1, PERIOD)
+    for frame in (1, 5, 19):
+        baked = np.sort(api.read_frame(obj, frame)["position"], axis=0)
+        np.testing.assert_array_equal(np.sort(points.Get(frame), axis=0), baked)
+
+
+def test_smoke_from_a_loop_of_particles_goes_on_after_its_range(short):
+    sparks = fountain(frame_start=1, frame_end=6, lifetime=0.3, gravity=(0, 0, 0))
+    gas = api.add("smoke", name="Gas", resolution=16, smoke_life=0.15)
+    api.add_source(gas, sparks, smoke=1)
+    api.bake()
+    amounts = [api.read_volume(gas, frame)["density"].sum() for frame in range(7, PERIOD + 1)]
+    assert min(amounts) > 0.6 * max(amounts) > 0
