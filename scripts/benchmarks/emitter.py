@@ -107,6 +107,19 @@ def _default_bake(frames: int, folder: Path) -> Figures:
     return _bake(frames, folder, integrator=KINDS["emitter"].settings["integrator"].default)
 
 
+def _guided(frames: int, folder: Path) -> Figures:
+    """Bake the reference scene with all its particles on a ring round the colliders."""
+    import bpy
+
+    from procanim_addon import api
+
+    frames = min(frames, _FRAMES)
+    emitter = _emitter(frames)
+    bpy.ops.curve.primitive_bezier_circle_add(radius=3, location=(0, 0, 2))
+    api.update(emitter, guide=bpy.context.object)
+    return measures.bake(emitter, frames, folder, 1)
+
+
 def _tenfold(frames: int, folder: Path) -> Figures:
     bake = partial(_bake, min(frames, _TENFOLD_FRAMES))
     return measures.tenfold(bake, folder, burst=(_COUNT, _LARGE_COUNT))
@@ -191,6 +204,7 @@ CASES: dict[str, Case] = {
     "emitter_x10": _tenfold,
     "emitter_default": _default_bake,
     "emitter_mesh": lambda frames, folder: _bake(frames, folder, mesh=True),
+    "emitter_guided": _guided,
     "emitter_solver": _solver,
     "emitter_solver_mesh": lambda frames, folder: _solver(frames, folder, mesh=True),
     "emitter_in_turn": _in_turn,

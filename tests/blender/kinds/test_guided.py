@@ -119,3 +119,18 @@ def test_a_curve_guide_leads_a_flock_and_says_what_it_cannot_do():
     bpy.ops.mesh.primitive_grid_add()
     cloth = api.add("springs", obj=bpy.context.object)
     assert "carries only particles" in " ".join(adapters.notices(cloth))
+
+
+@pytest.mark.one_bpy
+def test_a_stream_is_the_same_at_another_unit_scale_and_far_from_the_origin(scene):
+    found = []
+    for unit, shift in ((1, 0), (0.01, 0), (1, 4096)):
+        scene.unit_settings.scale_length = unit
+        curve = poly_line("Guide", [(1, 0, 0), (3, 0, 1), (3, 4, 1)])
+        curve.scale, curve.location.x = [1 / unit] * 3, shift
+        dust = api.add("emitter", guide=curve, guide_speed=5, guide_radius=0.3, gravity=(0, 0, -9))
+        dust.location.x = shift
+        api.bake(dust, frames=(1, 44))
+        found.append((api.read_frame(dust, 44)["position"] - (shift, 0, 0)) * unit)
+    assert found[0][:, 1].max() > 5
+    np.testing.assert_allclose(found[1:], [found[0]] * 2, atol=2e-3)

@@ -33,8 +33,10 @@ _CORNERING, _HASTE = 0.4, 0.06
 _SPACING, _PASSING, _MAX_PASSING = 0.25, 4.0, 8.0
 #: The automatic radius is at most these shares of a path's size and of its bends' radius.
 _OF_SIZE, _OF_BEND = 0.12, 0.35
-#: The share of Max Force under which a boid strays by one radius.
-_STRAYING = 1.2
+#: The multiple of Max Force under which a boid strays by one radius.
+_STRAYING = 2.0
+#: Boids jostle, so their lanes keep further in. This multiplies the area that those fill.
+_LANES = 0.85
 #: Seconds in which an animal of a herd wants to be back in its lane, and how much it then slows.
 _HERD_RETURN, _GIVING_WAY = 1.0, 0.5
 #: The share of a herd that has to be past the end before it is let go, and the pace till then.
@@ -125,7 +127,7 @@ class Guiding:
         # Animals that stand about the start set off from there. Going back would jam them.
         starts = tubes.nodes[CENTRE : CENTRE + 2, path, -1 if speed < 0 else 0]
         is_about = np.median(np.hypot(*(starts - positions[:2]))) < 2 * self._herd_radius
-        lanes, slack = self._randoms[:2, ids], 3 * self._herd_radius * is_about
+        lanes, slack = self._randoms[:2, ids] * [[_LANES], [1]], 3 * self._herd_radius * is_about
         new = boarding.in_lanes(paths, tubes, path, positions, lanes, speed < 0, slack)
         new[PACE], new[GRIP] = 1 + _HASTE * (2 * self._randoms[3, ids] - 1), grip
         new[PATH, grip == 0] = NEW
