@@ -27,6 +27,8 @@ ROTATION = Extra(
     Column(("qw", "qx", "qy", "qz"), "<i2", "QUATERNION", UNIT),
     inherited=True,
 )
+#: What `physics.grains` keeps with a grain: `body_columns.CALM` and `SLOT`.
+CONTACTS = Extra("contacts", _has_grains, (0, 0), memory=1200)
 #: A particle's place on a guide. The rows are those of `guides.layout`.
 RIDE = Extra("ride", lambda job: guides.SEGMENTS in job.static, (0,) * guides.RIDE_ROWS)
 
@@ -37,6 +39,7 @@ EXTRAS: tuple[Extra, ...] = (
     GOAL,
     SPIN,
     ROTATION,
+    CONTACTS,
     RIDE,
     paint.COLOR,
     paint.UV,

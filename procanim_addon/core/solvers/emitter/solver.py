@@ -23,7 +23,7 @@ from ...physics.colliders.swept_spheres import collide
 from ...physics.gas_wind.baked_wind import BakedWind
 from ...physics.gas_wind.shock_fronts import fronts_of
 from ...physics.particle_buffer import ParticleBuffer
-from . import blast, laps, limits, rolling
+from . import blast, laps, limits
 from .children import SpawnEvents, find_events
 from .emission import Emission
 from .extras import GOAL, RIDE, Rows
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from ...physics.goals.steering import Targets
     from .gathering import Gathering
     from .grain_births import GrainBirths
+    from .grain_step import GrainStep
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,13 @@ class Solver:
         self._particles = ParticleBuffer(layout_of(self._rows), capacity, 1.15 * room)
         self._emission = Emission(job, self._particles, self._origin, self._blocks, self._colliders)
         self._grain_births: GrainBirths | None = None
+        self.grain_step: GrainStep | None = None
         if job.settings.get("collide"):
-            from . import grain_births  # Only here, since it takes a while to load.
+            from . import grain_births, grain_step  # Only here, since they take a while to load.
 
-            self._grain_births = grain_births.GrainBirths(
-                job, self._particles, self._colliders, self._blocks
-            )
+            parts = job, self._particles, self._colliders, self._blocks
+            self._grain_births = grain_births.GrainBirths(*parts)
+            self.grain_step = grain_step.GrainStep(*parts)
         self._gathering: Gathering | None = None
         if GOAL in self._rows:
             from . import gathering  # Only here, as it has kernels to compile.
@@ -114,6 +116,8 @@ class Solver:
             guided = self._guiding.keeps(active, inputs, frame) if self._guiding else None
             self._gathering.begin_frame(inputs, frame, guided)
         substeps = self._substeps.plan(frame, inputs)
+        if self.grain_step:
+            substeps = self.grain_step.plan(substeps, inputs, frame)
         sweeps = substeps.sweeps
         for number in range(sweeps if self._particles.count else 0):
             self._colliders.move(inputs, frame, number / sweeps, (number + 1) / sweeps)
@@ -129,31 +133,49 @@ class Solver:
             if self._gathering:
                 targets = self._gathering.targets(number / sweeps, (number + 1) / sweeps)
                 step = replace(step, targets=targets)
-            stepped = 0
+            stepped = self._step_grains(self.grain_step, step) if self.grain_step else 0
             while stepped < self._particles.count:  # Children go through the rest of the step.
                 start, stepped = stepped, self._particles.count
                 events = self._blocks.run(partial(self._step_block, step), start, stepped)
                 self._emission.emit_children(chain.from_iterable(events))
-            if self._grain_births:
-                rolling.turn(self._particles, self._rows, float(step.timing["h"]))
         if self._loop:
             self._loop.arrive(frame + 1)
+
+    def _step_grains(self, grains: GrainStep, step: _Step) -> int:
+        """Take all the particles through a step together, and return how many there were."""
+        count, h = self._particles.count, float(step.timing["h"])
+        fly, meet = partial(self._fly, step), partial(self._collide, step)
+        events = grains.run(fly, meet, partial(self._finish, step), step.settings, h)
+        self._emission.emit_children(chain.from_iterable(events))
+        return count
 
     def _step_block(
         self, step: _Step, first: int, last: int, block: np.ndarray
     ) -> list[SpawnEvents]:
         """Take the particles from `first` to `last` through a step, and return what they emit."""
-        particles, settings, timing = self._particles.table, self._job.settings, step.timing
+        self._fly(step, first, last, block)
+        self._collide(step, first, last, block)
+        return self._finish(step, first, last, block)
+
+    def _fly(self, step: _Step, first: int, last: int, block: np.ndarray) -> None:
+        """Write the particles' paths to `block`, as they would be with nothing in the way."""
+        particles, timing = self._particles.table, step.timing
         stages = int(self._method["stages"])
         integrate(particles, first, last, block, timing, self._method, step.model, stages)
         if self._guiding:
             self._guiding.steer(particles, first, last, block, step.model.forces)
         if self._gathering and step.targets:
             self._gathering.steer(step.targets, first, last, block)
+
+    def _collide(self, step: _Step, first: int, last: int, block: np.ndarray) -> None:
+        settings, timing = self._job.settings, step.timing
         if len(self._colliders):
             world, h = self._colliders.world, float(timing["h"])
             hit_speed = float(settings["hit_speed"] if settings["hit_burst"] else math.inf)
             collide(world, block, last - first, modes.BOUNCE, h, hit_speed, step.source_centre)
+
+    def _finish(self, step: _Step, first: int, last: int, block: np.ndarray) -> list[SpawnEvents]:
+        particles, settings, timing = self._particles.table, self._job.settings, step.timing
         finish_step(particles, first, last, block, timing)
         return find_events(particles[:, first:last], block, timing, settings)
 
@@ -167,15 +189,18 @@ class Solver:
     def state(self) -> Arrays:
         counters = self._emission.rate_total, self._emission.burst_total, self._substeps.min_mass
         shocks = self._shocks.state() if self._shocks else {}
+        grains = self.grain_step.state() if self.grain_step else {}
         goal = self._gathering.state() if self._gathering else {}
         waiting = self._emission.waiting.state() if self._emission.waiting else {}
-        parts = shocks | goal | waiting | (self._loop.state() if self._loop else {})
+        parts = shocks | grains | goal | waiting | (self._loop.state() if self._loop else {})
         return self._particles.state() | {"counters": np.array(counters)} | parts
 
     def restore(self, state: Arrays) -> None:
         self._particles.restore(state)
         if self._loop:
             self._loop.restore(state)
+        if self.grain_step:
+            self.grain_step.restore(state)
         if self._gathering:
             self._gathering.restore(state)
         if self._emission.waiting:

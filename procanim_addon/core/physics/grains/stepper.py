@@ -1,0 +1,297 @@
+"""Takes grains through a step. docs/methods/grains.md gives the method."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...base.job import Arrays
+from ...base.settings import Values
+from ...compute import spin_barrier
+from ...compute.jit import parallel
+from ...compute.lanes import WIDTH
+from ...compute.padding import padded
+from ...compute.vectors import Record
+from ...geometry import bvh_build
+from ..colliders.records import BOUNCES, World
+from ..colliders.settings import MESH
+from . import (
+    batches,
+    layout,
+    mesh_planes,
+    ordering,
+    pacing,
+    pairs,
+    planes,
+    primitive_planes,
+    sleep,
+    substeps,
+)
+from . import body_columns as columns
+from .layout import Ledger, Sorted
+from .storage import Storage, compacted, empty_ledger
+
+_GRAVITY = 9.81
+#: The weights of a grain, on Earth, that a contact holds at a cohesion of 1.
+_BOND_WEIGHTS = 100
+#: In typical radii.
+_BOND_RANGE = 0.2
+#: Overlaps are undone at up to the speed of a fall through this many typical radii.
+_PARTING_FALL = 1.0
+#: Grains are sorted again after this many steps, or once this share of them is new.
+_STEPS_UNSORTED, _MAX_NEW = 4, 0.05
+#: With a larger share of restless grains, it does not pay to look for islands that sleep.
+_MAX_RESTLESS = 0.1
+_PAIRS_A_GRAIN = 8
+_WIDTHS = {"pairs": layout.STATE_ROWS + 1, "planes": layout.STATE_ROWS + 3}
+
+
+class Hits(NamedTuple):
+    """The first hit on a collider of each grain that had one fast enough."""
+
+    rows: np.ndarray  #: In the caller's table.
+    values: np.ndarray  #: (`layout.HIT_ROWS`, hits).
+
+
+NO_HITS = Hits(np.zeros(0, np.int32), np.zeros((layout.HIT_ROWS, 0), np.float32))
+
+
+class Grains:
+    """Steps grains, and remembers the forces between them."""
+
+    def __init__(self) -> None:
+        self._storage = Storage()
+        self._ledgers = {name: empty_ledger(width) for name, width in _WIDTHS.items()}
+        self._count = self._unsorted_steps = 0
+        #: Checksums of the last step's material, and of all its inputs if every grain slept, or -1.
+        self._material = self._dormant = -1
+        #: The fastest that anything closed in on a grain in the last step, in m/s.
+        self.closing_speed = 0.0
+        #: Grains times substeps so far, and the last step's pairs. For benchmarks and tests.
+        self.grain_steps, self.pairs = 0, pairs.Pairs(np.zeros((0, 4), np.int32), np.zeros((0, 3)))
+
+    def step(
+        self,
+        bodies: np.ndarray,
+        heaviest: float,
+        world: World,
+        settings: Values,
+        seconds: float,
+        hit_speed: float = math.inf,
+    ) -> Hits:
+        """Advance the grains in `bodies` (see `body_columns`), of which none outweighs `heaviest`.
+
+        Only the colliders that things bounce off act. Hits at `hit_speed` m/s or more are returned.
+        """
+        material = _checksum([settings[name] for name in _MATERIAL], world.colliders["friction"])
+        if self._dormant >= 0 and self._dormant == _inputs(bodies, world, material):
+            bodies[:, columns.STRAYED] = 0
+            return NO_HITS
+        order = self._order(bodies)
+        if not self._count:
+            self.closing_speed = 0.0
+            return NO_HITS
+        typical = pacing.Typical.of(bodies, order[0, : self._count], heaviest)
+        step = _step_record(settings, typical, world, seconds, hit_speed)
+        grains = self._allocate()
+        _on_blocks(ordering.read, grains, bodies, order, step)
+        self._find_planes(grains, world, step)
+        self.pairs = self._find_pairs(grains, step)
+        tasks, packed = self._make_batches(grains, step)
+        asleep = self._find_sleepers(grains, tasks, packed) if material == self._material else 0
+
+        self._material = material
+        self._dormant = _inputs(bodies, world, material) if asleep == grains.count else -1
+        measures = _measures(grains)
+        self.closing_speed = pacing.closing_speed(measures)
+        touching = bool(len(packed) or measures[:, layout.PLANE_COUNT].any())
+        rate = pacing.substep_rate(measures, typical, float(step["bond"]), touching)
+        step["substeps"] = count = math.ceil(rate * seconds)
+        step["h"] = seconds / count
+        leaves = len(grains.bodies) // WIDTH if hit_speed < math.inf else 0
+        hits = self._storage("hits", leaves * layout.HIT_ROWS, WIDTH)
+        hits[layout.HIT_TIME :: layout.HIT_ROWS] = np.inf
+        if asleep < grains.count:
+            args = grains, tasks, packed, hits, step
+            spin_barrier.run_on_threads(substeps.run, len(measures), *args)
+        self.grain_steps += count * (grains.count - asleep)
+
+        self._record(grains, packed)
+        _on_blocks(ordering.write, grains, bodies, order, step)
+        return _list_hits(hits, order[0]) if leaves else NO_HITS
+
+    def state(self) -> Arrays:
+        """Return a copy of what a checkpoint needs."""
+        counters = self._count, self._unsorted_steps, self._material, self._dormant
+        state = {"grains.counters": np.array(counters, np.int64)}
+        for name, ledger in self._ledgers.items():
+            state[f"grains.{name}.spans"], state[f"grains.{name}"] = compacted(ledger)
+        return state
+
+    def restore(self, state: Arrays) -> None:
+        counters = state["grains.counters"].tolist()
+        self._count, self._unsorted_steps, self._material, self._dormant = counters
+        for name in _WIDTHS:
+            saved = state[f"grains.{name}.spans"], state[f"grains.{name}"]
+            self._ledgers[name] = Ledger(*(np.array(each, order="C") for each in saved))
+
+    def _order(self, bodies: np.ndarray) -> np.ndarray:
+        """Count the grains, and return their rows in order as (1, padded count)."""
+        order = self._storage("order", self._count + len(bodies) + WIDTH, dtype=np.int32)
+        self._count, new = ordering.carry_order(bodies, self._count, order)
+        self._unsorted_steps += self._dormant < 0
+        if self._count and (self._unsorted_steps > _STEPS_UNSORTED or new > _MAX_NEW * self._count):
+            ordering.sort(bodies, order[: self._count])
+            self._unsorted_steps = 0
+        order[self._count : padded(self._count)] = order[self._count - 1]
+        return order[None, : padded(self._count)]
+
+    def _allocate(self) -> Sorted:
+        storage, size = self._storage, padded(self._count)
+        # Enough blocks for many cores, and each small enough for a core's own cache.
+        block_bits = min(max(self._count.bit_length() - 6, 9), 12)
+        leaves, blocks = size // WIDTH, -(-size >> block_bits)
+        return Sorted(
+            count=self._count,
+            block_bits=block_bits,
+            leaves=storage("leaves", leaves * layout.LEAF_ROWS, WIDTH),
+            bodies=storage("bodies", size, WIDTH),
+            pushes=storage("pushes", size, 4),
+            planes=storage("planes", layout.MAX_PLANES * leaves * layout.PLANE_ROWS, WIDTH),
+            measures=storage("measures", blocks * layout.MEASURE_ROWS, WIDTH),
+            former=storage("former", size, dtype=np.int32),
+        )
+
+    def _find_planes(self, grains: Sorted, world: World, step: Record) -> None:
+        colliders = world.colliders
+        solid, is_mesh = colliders["response"] == BOUNCES, colliders["shape"] == MESH
+        moves = (colliders["moving"] | colliders["deforming"]) > 0
+        # Still colliders come last, so that a press cannot drive grains through the floor.
+        for group in (solid & moves, solid & ~moves):
+            for find, shapes in ((primitive_planes.find, ~is_mesh), (mesh_planes.find, is_mesh)):
+                if len(chosen := np.flatnonzero(group & shapes)):
+                    _on_blocks(find, grains, world, chosen, step)
+        _on_blocks(planes.warm_start, grains, self._ledgers["planes"], step)
+
+    def _find_pairs(self, grains: Sorted, step: Record) -> pairs.Pairs:
+        tree = bvh_build.new_tree(grains.count)
+        boxes = bvh_build.allocate([tree], swept=True)
+        _on_blocks(pairs.fit_leaves, grains, boxes, step)
+        bvh_build.refit_nodes(tree, boxes)
+        blocks = np.arange(len(_measures(grains)))
+        nodes = self._storage("nodes", len(blocks), grains.count // WIDTH**2 + 2, dtype=np.int32)
+        regions = np.zeros((len(blocks), 3), np.int64)
+        most = int(self.pairs.regions[:, 2].max(initial=0) * 1.25)
+        usual = _PAIRS_A_GRAIN << grains.block_bits
+        regions[:, 1] = min(max(usual, most), 2 * usual)
+        regions[:, 0], used = blocks * regions[:, 1], int(regions[:, 1].sum())
+        table = self._storage("pairs", used, 4, dtype=np.int32)
+        while True:
+            found = pairs.Pairs(table, regions)
+            parallel(
+                pairs.search, len(blocks), blocks, grains, tree, boxes, nodes, found, step, grain=1
+            )
+            if not len(blocks := np.flatnonzero(regions[:, 2] > regions[:, 1])):
+                return found
+            # The blocks that had no room are searched again, into rows after all the others.
+            regions[blocks, 1] = counts = regions[blocks, 2]
+            regions[blocks, 0] = used + np.cumsum(counts) - counts
+            table = self._storage("pairs", used + int(counts.sum()), 4, dtype=np.int32)
+            if not np.may_share_memory(table, found.table):
+                table[:used] = found.table
+
+    def _make_batches(self, grains: Sorted, step: Record) -> tuple[np.ndarray, np.ndarray]:
+        """Return `Schedule.tasks` and the batches."""
+        blocks = len(self.pairs.regions)
+        levels = (blocks - 1).bit_length() + 1
+        schedule = batches.Schedule(
+            self._storage("by_level", len(self.pairs.table), dtype=np.int32),
+            np.zeros((blocks, levels + 1), np.int64),
+            np.zeros((levels, blocks, 2), np.int64),
+        )
+
+        def on_tasks(kernel: Any, *args: Any) -> None:
+            for level in range(levels):
+                tasks = -(-blocks >> level)
+                parallel(kernel, tasks, level, grains, self.pairs, schedule, *args, grain=1)
+
+        on_tasks(batches.colour, self._storage("colours", grains.count, dtype=np.int64))
+        counts = schedule.tasks[..., 1]
+        schedule.tasks[..., 0] = np.cumsum(counts).reshape(counts.shape) - counts
+        packed = self._storage("batches", int(counts.sum()) * layout.BATCH_ROWS, WIDTH)
+        on_tasks(batches.fill, self._ledgers["pairs"], packed, step)
+        return schedule.tasks, packed
+
+    def _find_sleepers(self, grains: Sorted, tasks: np.ndarray, packed: np.ndarray) -> int:
+        """Freeze the islands that may sleep through this step, and return how many grains do."""
+        _on_blocks(sleep.find_restless, grains)
+        if _measures(grains)[:, layout.RESTLESS].sum() > _MAX_RESTLESS * grains.count:
+            return 0
+        parents = self._storage("parents", grains.count + 1, dtype=np.int32)
+        if asleep := sleep.mark_islands(grains, self.pairs, parents):
+            _on_blocks(sleep.freeze, grains, tasks, packed)
+        return asleep
+
+    def _record(self, grains: Sorted, packed: np.ndarray) -> None:
+        """Replace the ledgers with this step's."""
+
+        def renew(name: str, counts: np.ndarray) -> tuple[np.ndarray, Ledger]:
+            spans = self._storage(f"{name}.spans", len(grains.bodies), 2, dtype=np.int32)
+            entries = self._storage(f"{name}.entries", int(counts.sum()), _WIDTHS[name])
+            self._ledgers[name] = Ledger(spans, entries)
+            return np.cumsum(counts) - counts, self._ledgers[name]
+
+        counts = _measures(grains)[:, layout.PLANE_COUNT].sum(axis=1).astype(np.int64)
+        _on_blocks(planes.record, grains, *renew("planes", counts))
+        counts = self.pairs.regions[:, 2]
+        _on_blocks(batches.record, grains, self.pairs, packed, *renew("pairs", counts))
+
+
+_MATERIAL = ("friction", "rolling_friction", "cohesion")
+
+
+def _measures(grains: Sorted) -> np.ndarray:
+    return grains.measures.reshape(-1, layout.MEASURE_ROWS, WIDTH)
+
+
+def _on_blocks(kernel: Any, grains: Sorted, *args: Any) -> None:
+    blocks = len(grains.measures) // layout.MEASURE_ROWS
+    parallel(kernel, blocks, grains, *args, grain=max(2048 >> grains.block_bits, 1))
+
+
+def _checksum(*arrays: Any) -> int:
+    total = 0
+    for array in arrays:
+        total = zlib.crc32(np.ascontiguousarray(array).data, total)
+    return total
+
+
+def _inputs(bodies: np.ndarray, world: World, material: int) -> int:
+    """Return a checksum of what a step depends on."""
+    shape = ("low", "high", "centre", "axes", "half", "moving", "deforming", "teleported", "count")
+    return _checksum(bodies, material, *(world.colliders[name] for name in shape))
+
+
+def _step_record(
+    settings: Values, typical: pacing.Typical, world: World, seconds: float, hit_speed: float
+) -> Record:
+    step, colliders = np.zeros(1, layout.STEP)[0], world.colliders
+    step["seconds"], step["hit_speed"] = seconds, hit_speed
+    step["radius"], step["down"] = typical.radius, typical.down
+    for name in ("friction", "rolling_friction", "restitution"):
+        step[name] = settings[name]
+    step["bond"] = 2 * settings["cohesion"] * _BOND_WEIGHTS * _GRAVITY
+    step["bond_range"] = _BOND_RANGE * typical.radius * bool(settings["cohesion"])
+    step["parting_speed"] = math.sqrt(2 * _GRAVITY * _PARTING_FALL * typical.radius)
+    changing = colliders["moving"] | colliders["deforming"] | colliders["teleported"]
+    step["colliders_move"] = changing.any()
+    return step
+
+
+def _list_hits(hits: np.ndarray, order: np.ndarray) -> Hits:
+    tiles = hits.reshape(-1, layout.HIT_ROWS, WIDTH)
+    leaf, lane = np.nonzero(tiles[:, layout.HIT_TIME] < np.inf)
+    return Hits(order[leaf * WIDTH + lane], tiles[leaf, :, lane].T)

@@ -1,0 +1,255 @@
+"""Runs a step's substeps on all threads.
+
+A substep is one round for each level of `batches`. In the first, a block finishes the last substep
+(planes, then the move), begins the next, and solves its own pairs, all while it is in the cache. So
+one more round follows the last substep.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...compute import spin_barrier
+from ...compute.float4 import load_rows, scatter_add, store_rows
+from ...compute.jit import bare_helper, bare_kernel, routine
+from ...compute.lane_memory import prefetch, store_where
+from ...compute.lanes import (
+    WIDTH,
+    bits,
+    dot,
+    load,
+    load_vec,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    vec,
+    where,
+)
+from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, cross, length, limit
+from ...compute.wide_rows import gather_wide, load_wide, scatter_add_wide, store_wide
+from .contact_law import SLOP, TOUCH, TURNABILITY, Body, Surface, direction, update
+from .layout import (
+    ACCELERATION,
+    AWAKE,
+    BATCH_ROWS,
+    FIRST,
+    FIRST_INVERSE_MASS,
+    FORCE,
+    FRICTION,
+    GAP,
+    HIT_NORMAL,
+    HIT_POINT,
+    HIT_ROWS,
+    HIT_TIME,
+    HIT_VELOCITY,
+    INVERSE_MASS,
+    LEAF_ROWS,
+    MOVED,
+    NORMAL,
+    RESTITUTION,
+    SECOND,
+    SECOND_INVERSE_MASS,
+    SPEED,
+    START,
+    SURFACE_SPIN,
+    SURFACE_VELOCITY,
+    Sorted,
+)
+from .tiles import layer_count, layer_row, leaves_of
+
+#: The share of an overlap that a substep undoes. All a grain's pushes are added up.
+_RELAXATION = 0.25
+#: A collider that presses on a grain drives it to no more than this many times its own speed. Past
+#: that, the grain may gain only this many times its outside acceleration.
+_MAX_SQUIRT, _MAX_GAIN = 2.0, 3.0
+#: In batches.
+_PREFETCH_DISTANCE = 4
+
+
+@bare_kernel
+def run(
+    barrier: np.ndarray,
+    first_block: int,
+    grains: Sorted,
+    tasks: np.ndarray,
+    batches: np.ndarray,
+    hits: np.ndarray,
+    step: Record,
+) -> bool:
+    """Take part in the rounds, for `spin_barrier.run_on_threads`. `tasks` is `Schedule.tasks`."""
+    levels, blocks, _ = tasks.shape
+    while True:
+        round_number = spin_barrier.current(barrier)
+        if round_number > levels * step.substeps:
+            return True
+        substep, level = round_number // levels, round_number % levels
+        for offset in range(blocks):
+            block = (first_block + offset) % blocks
+            if not spin_barrier.claim(barrier, block, round_number):
+                continue
+            if level == 0:
+                _advance_block(grains, hits, block, substep, step)
+            if substep < step.substeps:
+                _solve_pairs(grains, batches, tasks[level, block, 0], tasks[level, block, 1], step)
+            if spin_barrier.is_last(barrier, blocks):
+                spin_barrier.begin(barrier, round_number + 1)
+                break
+        if not spin_barrier.wait(barrier, round_number):
+            return False
+
+
+@bare_helper
+def _body(velocity: Vec, spin: Vec, radius: Lanes, inverse_mass: Lanes) -> Body:
+    return Body(
+        velocity, spin, radius, inverse_mass, inverse_mass * TURNABILITY / (radius * radius)
+    )
+
+
+@routine
+def _solve_pairs(grains: Sorted, batches: np.ndarray, first: int, count: int, step: Record) -> None:
+    bodies, numbers = grains.bodies, batches.view(np.int32)
+    for top in range(first * BATCH_ROWS, (first + count) * BATCH_ROWS, BATCH_ROWS):
+        for row in range(BATCH_ROWS):
+            prefetch(batches, top + _PREFETCH_DISTANCE * BATCH_ROWS + row, 0)
+        light_a = load(batches, top + FIRST_INVERSE_MASS, 0)
+        light_b = load(batches, top + SECOND_INVERSE_MASS, 0)
+        live = light_a + light_b > 0.0
+        if not bits(live):
+            continue
+        at_a, radius_a, velocity_a, spin_a, _, _ = gather_wide(bodies, numbers, top + FIRST, 0)
+        at_b, radius_b, velocity_b, spin_b, _, _ = gather_wide(bodies, numbers, top + SECOND, 0)
+        distance, normal = direction(at_a - at_b, numbers, top, live)
+        gap, old_force = distance - radius_a - radius_b, load_vec(batches, top + FORCE, 0)
+        held = dot(old_force, old_force) > 0.0
+        closing = dot(velocity_b - velocity_a, normal) * step.h
+        touching = gap < TOUCH * step.radius
+        if not bits(live & (held | touching | (gap < closing))):
+            continue
+
+        a, b = (
+            _body(velocity_a, spin_a, radius_a, light_a),
+            _body(velocity_b, spin_b, radius_b, light_b),
+        )
+        arm = step.rolling_friction * radius_a * radius_b / (radius_a + radius_b)
+        bond = where(touching | (held & (gap < step.bond_range)), step.bond, 0.0)
+        zero = splat(0.0)
+        surface = Surface(zero + step.friction, arm, zero + step.restitution, bond, zero)
+        impulse, twist, force, torque, _ = update(batches, top, normal, gap, a, b, surface, step)
+        turn, turning = cross(normal, impulse), cross(normal, force)
+        spin_a = (twist - turn * radius_a) * a.inverse_inertia
+        on_a = impulse * light_a, spin_a, force, torque - turning * radius_a
+        scatter_add_wide(bodies, numbers, top + FIRST, 0, on_a)
+        spin_b = (twist + turn * radius_b) * -b.inverse_inertia
+        on_b = impulse * -light_b, spin_b, -force, -torque - turning * radius_b
+        scatter_add_wide(bodies, numbers, top + SECOND, 0, on_b)
+
+        excess = -gap - minimum(radius_a, radius_b) * SLOP
+        deep = live & (excess > 0.0)
+        if bits(deep):
+            push = normal * where(deep, excess * _RELAXATION / (light_a + light_b), 0.0)
+            scatter_add(grains.pushes, numbers, top + FIRST, 0, push * light_a)
+            scatter_add(grains.pushes, numbers, top + SECOND, 0, push * -light_b)
+
+
+@routine
+def _advance_block(
+    grains: Sorted, hits: np.ndarray, block: int, substep: int, step: Record
+) -> None:
+    """Finish the substep before `substep`, if there is one, and begin that, if there is one."""
+    leaves, zero = grains.leaves, vec(0.0, 0.0, 0.0)
+    first, last = leaves_of(grains, block)
+    for leaf in range(first, last):
+        top = leaf * LEAF_ROWS
+        if not bits(load(leaves, top + AWAKE, 0) > 0.0):
+            continue
+        position, radius, velocity, spin, force, torque = load_wide(grains.bodies, leaf * WIDTH)
+        body = _body(velocity, spin, radius, load(leaves, top + INVERSE_MASS, 0))
+        acceleration = load_vec(leaves, top + ACCELERATION, 0)
+        if substep:
+            push = load_rows(grains.pushes, leaf * WIDTH)[0]
+            if bits(dot(push, push) > 0.0):
+                store_rows(grains.pushes, leaf * WIDTH, zero, zero.x)
+                push = limit(push, step.parting_speed * step.h)
+            if layer_count(grains, leaf):
+                velocity, spin, force, torque, push = _solve_planes(
+                    grains, hits, leaf, body, force, torque, push, substep - 1, step
+                )
+            moved = load_vec(leaves, top + MOVED, 0) + (velocity * step.h + push)
+            store(leaves, top + MOVED, 0, moved)
+            position = load_vec(leaves, top + START, 0) + moved
+        if substep < step.substeps:
+            velocity += (acceleration + force * body.inverse_mass) * step.h
+            spin += torque * (body.inverse_inertia * step.h)
+        store_wide(grains.bodies, leaf * WIDTH, (position, radius, velocity, spin, zero, zero))
+
+
+@bare_helper
+def _solve_planes(
+    grains: Sorted,
+    hits: np.ndarray,
+    leaf: int,
+    body: Body,
+    force: Vec,
+    torque: Vec,
+    push: Vec,
+    substep: int,
+    step: Record,
+) -> tuple[Vec, Vec, Vec, Vec, Vec]:
+    """Return a leaf's velocity, spin, force, torque and push after its planes have acted.
+
+    Where planes disagree the last one wins, and those of still colliders come last.
+    """
+    leaves, planes, top = grains.leaves, grains.planes, leaf * LEAF_ROWS
+    velocity, spin, radius, light, nimble = body
+    moved, fall = load_vec(leaves, top + MOVED, 0), load_vec(leaves, top + ACCELERATION, 0) * step.h
+    zero = splat(0.0)
+    pressed = zero  # The square of the speed of the fastest collider that presses on it.
+    for layer in range(layer_count(grains, leaf)):
+        row = layer_row(grains, leaf, layer)
+        normal = load_vec(planes, row + NORMAL, 0)
+        carried = load_vec(planes, row + SURFACE_VELOCITY, 0)
+        gap = load(planes, row + GAP, 0) + dot(normal, moved - carried * (substep * step.h))
+        old_force, closing = load_vec(planes, row + FORCE, 0), dot(carried - velocity, normal)
+        held = dot(old_force, old_force) > 0.0
+        wall = Body(carried, load_vec(planes, row + SURFACE_SPIN, 0), zero, zero, zero)
+        friction, bounce = load(planes, row + FRICTION, 0), load(planes, row + RESTITUTION, 0)
+        surface = Surface(
+            friction, radius * step.rolling_friction, bounce, zero, -dot(fall, normal)
+        )
+        own = Body(velocity, spin, radius, light, nimble)
+        done = update(planes, row, normal, gap, own, wall, surface, step)
+        velocity += done.impulse * light
+        spin += (done.angular_impulse - cross(normal, done.impulse) * radius) * nimble
+        force += done.force
+        torque += done.torque - cross(normal, done.force) * radius
+        pressed = where(done.pushes & held, maximum(pressed, dot(carried, carried)), pressed)
+        hit = done.pushes & ~held & (closing >= step.hit_speed)
+        if bits(hit):
+            point = load_vec(leaves, top + START, 0) + moved
+            _report(hits, leaf, hit, substep / step.substeps, point, normal, velocity)
+
+        slack = where(light > 0.0, gap + radius * SLOP, np.inf)
+        if bits(slack < 0.0):
+            push = limit(push - normal * minimum(0.5 * slack, 0.0), step.parting_speed * step.h)
+        push -= normal * minimum(dot(push, normal) + maximum(slack, 0.0), 0.0)
+    if step.colliders_move:
+        speed, before = length(velocity), load(leaves, top + SPEED, 0)
+        most = maximum(before + length(fall) * _MAX_GAIN, sqrt(pressed) * _MAX_SQUIRT)
+        most = where(pressed > 0.0, minimum(most, speed), speed)
+        velocity *= where(most < speed, most / maximum(speed, TINY), 1.0)
+        store(leaves, top + SPEED, 0, most)
+    return velocity, spin, force, torque, push
+
+
+@bare_helper
+def _report(
+    hits: np.ndarray, leaf: int, lanes: Mask, time: float, point: Vec, normal: Vec, velocity: Vec
+) -> None:
+    top = leaf * HIT_ROWS
+    lanes &= load(hits, top + HIT_TIME, 0) == np.inf
+    store_where(hits, top + HIT_TIME, 0, lanes, time)
+    store_where(hits, top + HIT_POINT, 0, lanes, point)
+    store_where(hits, top + HIT_NORMAL, 0, lanes, normal)
+    store_where(hits, top + HIT_VELOCITY, 0, lanes, velocity)

@@ -1,0 +1,53 @@
+"""Finds things in the tables of `layout`, for kernels."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...compute.jit import bare_helper
+from ...compute.lanes import WIDTH, lane_numbers, load, minimum, reduce_max
+from ...compute.vectors import Mask, Vec, max_component
+from ...geometry.bvh import Box
+from .layout import LEAF_ROWS, PLANE_ROWS, PLANES, Sorted
+
+
+@bare_helper
+def leaves_of(grains: Sorted, block: int) -> tuple[int, int]:
+    """Return a block's first leaf, and one past its last."""
+    size = (1 << grains.block_bits) // WIDTH
+    return block * size, min((block + 1) * size, (grains.count + WIDTH - 1) // WIDTH)
+
+
+@bare_helper
+def real_lanes(grains: Sorted, leaf: int) -> Mask:
+    """Return the lanes of a leaf that are grains. The last leaf is padded with copies."""
+    return lane_numbers() < min(grains.count - leaf * WIDTH, WIDTH)
+
+
+@bare_helper
+def value_of(leaves: np.ndarray, row: int, grain: int) -> float:
+    return leaves[np.uint64((grain >> 4) * LEAF_ROWS + row), np.uint64(grain & 15)]
+
+
+@bare_helper
+def layer_count(grains: Sorted, leaf: int) -> int:
+    return int(reduce_max(load(grains.leaves, leaf * LEAF_ROWS + PLANES, 0)))
+
+
+@bare_helper
+def layer_row(grains: Sorted, leaf: int, layer: int) -> int:
+    """Return the first row of one of a leaf's layers of planes."""
+    return (layer * ((grains.count + WIDTH - 1) // WIDTH) + leaf) * PLANE_ROWS
+
+
+@bare_helper
+def around(point: Vec, reach: Vec) -> Box:
+    return Box(point - reach, point + reach)
+
+
+@bare_helper
+def may_meet(a: Box, a_later: Box, b: Box, b_later: Box) -> Mask:
+    """Return False where one moving box starts and ends beyond the same side of another."""
+    under = minimum(b.low - a.high, b_later.low - a_later.high)
+    above = minimum(a.low - b.high, a_later.low - b_later.high)
+    return (max_component(under) <= 0.0) & (max_component(above) <= 0.0)
