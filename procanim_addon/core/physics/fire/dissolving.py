@@ -5,6 +5,8 @@ An even fade is not enough: thick smoke stays opaque until the last of it, and s
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ...cache.grids import Voxels
@@ -13,6 +15,7 @@ from ...compute.padding import padded
 from ..gas.domain import Domain
 from ..gas.window import slices
 from .deposit import sample_noise
+from .looping.timing import repeating
 from .shading import fade_shares
 
 #: It starts so many times as far away as the even fade, but within this share of the box: from a
@@ -28,8 +31,8 @@ _LIFETIME = 1.0
 _GONE = 1e-3
 
 
-def dissolve(density: Voxels, domain: Domain, fade: float, seconds: float) -> None:
-    """Thin out a grid on the whole domain's voxels, in place."""
+def dissolve(density: Voxels, domain: Domain, fade: float, seconds: float, lap: float = 0.0) -> None:
+    """Thin out a grid on the whole domain's voxels, in place. A loop repeats after `lap` s."""
     whole, voxel = domain.whole, float(np.linalg.norm(density.to_world[:3, 0]))
     counts = np.rint(whole.size / voxel).astype(int)
     for axis, side in np.argwhere(whole.open) if fade else ():
@@ -43,17 +46,18 @@ def dissolve(density: Voxels, domain: Domain, fade: float, seconds: float) -> No
             continue
         along = np.arange(*box[:, axis], dtype=np.float32) + np.float32(0.5)
         inward = (np.float32(count) - along if side else along) / np.float32(depth)
-        time = seconds / (_LIFETIME * (depth * voxel) ** 0.5)
-        end = _RAGGED * _pattern(np.delete(box, axis, 1), depth, time)[..., None]
+        lifetime = _LIFETIME * (depth * voxel) ** 0.5
+        noise = repeating(partial(_noise, np.delete(box, axis, 1), depth, lifetime), seconds, lap)
+        end = _RAGGED * (0.5 + 0.5 * np.tanh(1.5 * noise))[..., None]
         shown = np.exp(-_THINNING * np.square((1 - inward) / (1 - end)))
         shown[shown < _GONE] = 0
         np.moveaxis(density.values[slices(box, density.first)], axis, -1)[:] *= shown
 
 
-def _pattern(box: np.ndarray, width: float, time: float) -> np.ndarray:
-    """Return noise from 0 to 1 over a box (2, 2) of voxels, in patches that are so many wide."""
+def _noise(box: np.ndarray, width: float, lifetime: float, seconds: float) -> np.ndarray:
+    """Return noise over a box (2, 2) of voxels, in patches that are so many wide."""
     shape = box[1] - box[0]
     points = aligned(3, padded(int(shape.prod())))
     points[:2, : shape.prod()] = (np.indices(shape).reshape(2, -1) + box[0, :, None]) / width
-    sample_noise(points, time)
-    return (0.5 + 0.5 * np.tanh(1.5 * points[0, : shape.prod()])).reshape(shape)
+    sample_noise(points, seconds / lifetime)
+    return points[0, : shape.prod()].reshape(shape)

@@ -25,6 +25,7 @@ from .deposit import deposit, sample_noise
 from .feeders import Feeders, share_of
 from .flame_model import FlameModel, dilution
 from .grid_volume import GridVolume
+from .looping.timing import Turn, clock, repeating
 from .markers import Markers
 from .matter import Contents
 from .model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
@@ -48,8 +49,10 @@ _WHITE = np.ones(3)
 class GridFire(Part):
     """Holds a gas's smoke, fuel and colour, and burns the fuel. It goes after what feeds it."""
 
-    def __init__(self, gas: Gas, settings: Values, contents: Contents, size: float = 1.0) -> None:
-        """`size` is the width of the largest source, in m."""
+    def __init__(
+        self, gas: Gas, settings: Values, contents: Contents, size: float = 1.0, lap: float = 0.0
+    ) -> None:
+        """`size` is the width of the largest source, in m. A loop repeats after `lap` seconds."""
         self._gas, self._settings, self._rows = gas, settings, rows_of(contents)
         self._blast, cell = FireModel(settings), gas.domain.cell
         self.model = FlameModel(settings, size, cell, dilution(size, cell))
@@ -58,7 +61,7 @@ class GridFire(Part):
         self._sums = np.zeros((0, 0), np.float32)
         #: The rows [x, y] of cells in which the last step's burning wrote φ.
         self._expanding = np.zeros((0, 0), bool)
-        self._seconds = 0.0
+        self._seconds, self._lap = 0.0, lap
         self._markers = None
         if rate := settings.get("markers"):
             blur = _BLUR * min(size, gas.domain.cell)
@@ -84,7 +87,7 @@ class GridFire(Part):
         self._executor = SlabExecutor(self._gas.grid)
 
     def twin(self, twins: Twins) -> GridFire:
-        twin = GridFire(twins.gas, self._settings, self._contents, self.model.size)
+        twin = GridFire(twins.gas, self._settings, self._contents, self.model.size, self._lap)
         twin._seconds = self._seconds
         return twin
 
@@ -165,12 +168,16 @@ class GridFire(Part):
     def _flicker(self, points: np.ndarray, shares: np.ndarray, model: FlameModel) -> np.ndarray:
         """Return factors that vary as moving noise does, and leave the sum of `shares` as it is."""
         domain, count = self._gas.domain, len(shares)
-        noise = aligned(3, padded(count))
         world = domain.to_world[:3, :3] @ points + domain.to_world[:3, 3:]
-        width = model.patch_size
-        noise[:, :count] = world / width % 4096 + shift_of(self._settings["seed"])[:, None]
-        sample_noise(noise, self._seconds / model.patch_time)
-        factors = np.exp(model.flicker * noise[0, :count].astype(float))
+        places = world / model.patch_size % 4096 + shift_of(self._settings["seed"])[:, None]
+
+        def noise(seconds: float) -> np.ndarray:
+            table = aligned(3, padded(count))
+            table[:, :count] = places
+            sample_noise(table, seconds / model.patch_time)
+            return table[0, :count].astype(float)
+
+        factors = np.exp(model.flicker * repeating(noise, self._seconds, self._lap))
         return factors * (shares.sum() / (factors * shares).sum())
 
     def remove(self, points: np.ndarray, share: np.ndarray | float) -> None:
@@ -223,7 +230,7 @@ class GridFire(Part):
     def after_step(self, step: Step) -> None:
         """Restore the mass that advection changed, but for what left by the open sides."""
         gas, faint = self._gas, np.array(list(self.faint().values()))
-        self._seconds = (step.end - step.inputs.job.first_frame) / step.inputs.job.fps
+        self._seconds = clock(step.inputs.job, step.end)
         if self._markers:
             self._markers.advance(step.h, self.model.smoke_left(step.h))
         sums, used = self._sums, np.zeros((*self._expanding.shape, len(faint)), bool)
@@ -240,9 +247,17 @@ class GridFire(Part):
         heats = model.edge_heat, model.core_heat
         shown = ignition, *model.half_fuels, *heats
         flames = grid_voxels.Flames(*np.array(shown, np.float32))
-        volume = GridVolume(self._gas, rows, model, self._shading, flames)
+        volume = GridVolume(self._gas, rows, model, self._shading, flames, self._lap)
         upres = 1 if rows.charges else self._settings["upres"]
         return volume.grids(upres, self._seconds, self._markers, over or {})
+
+    def recorded(self, turn: Turn | None) -> Arrays:
+        return {"markers": self._markers.some(turn.share)} if turn and self._markers else {}
+
+    def follow(self, pasts: list[Arrays], turn: Turn | None) -> None:
+        if turn and self._markers:
+            kept = self._markers.some(1 - turn.share)
+            self._markers.table = np.hstack([kept, *(past["markers"] for past in pasts)])
 
     def state(self) -> Arrays:
         markers = self._markers.state() if self._markers else {}

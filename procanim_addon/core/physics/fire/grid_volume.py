@@ -32,10 +32,17 @@ class GridVolume:
     """Shows the heat, smoke, fuel and colour of a gas as voxels."""
 
     def __init__(
-        self, gas: Gas, rows: Rows, model: FlameModel, shading: Shading, flames: grid_voxels.Flames
+        self,
+        gas: Gas,
+        rows: Rows,
+        model: FlameModel,
+        shading: Shading,
+        flames: grid_voxels.Flames,
+        lap: float = 0.0,
     ) -> None:
+        """A loop repeats after `lap` seconds."""
         self._gas, self._rows, self._model = gas, rows, model
-        self._shading, self._flames = shading, flames
+        self._shading, self._flames, self._lap = shading, flames, lap
 
     def grids(
         self, upres: int, seconds: float, ribbons: markers.Markers | None, over: dict[str, Voxels]
@@ -116,7 +123,10 @@ class GridVolume:
     def _swirls(self, upres: int, seconds: float) -> refining.Swirls:
         model, domain = self._model, self._gas.domain
         settings, time = model.settings, model.swirl_time
-        lives, phases = np.divmod(seconds / (_LIFETIME * time) + np.array([0, 0.5]), 1)
+        each_lap = max(round(self._lap / (_LIFETIME * time)), 1)
+        lifetime = self._lap / each_lap or _LIFETIME * time
+        lives, phases = np.divmod(seconds / lifetime + np.array([0, 0.5]), 1)
+        lives = lives % each_lap if self._lap else lives
         patterns = [shift_of(settings["seed"] + int(2 * life) + n) for n, life in enumerate(lives)]
         up = abs(domain.direction(settings["gravity"])).argmax()
         cells = np.array(_FLAME_SWIRLS if self._rows.fuel else _SMOKE_SWIRLS)

@@ -54,6 +54,11 @@ class Markers:
         other.table = np.hstack([other.table, self.table.compress(taken, axis=1)])
         self.table = self.table.compress(~taken, axis=1)
 
+    def some(self, share: float) -> np.ndarray:
+        """Return the columns of a random share of the markers."""
+        rng = np.random.default_rng([self._seed % 2**32, self._steps, 1])
+        return self.table.compress(rng.random(self.table.shape[1]) < share, axis=1)
+
     def advance(self, h: float, left: float) -> None:
         """Move the markers by the midpoint rule, and leave a share of their smoke."""
         gas, rng = self._gas, np.random.default_rng([self._seed % 2**32, self._steps])

@@ -13,6 +13,7 @@ from .feeders import Feeders
 if TYPE_CHECKING:
     from ..gas.domain import Domain
     from ..gas.fluid import Gas
+    from .looping.timing import Turn
 
 AnyPart = TypeVar("AnyPart", bound="Part")
 
@@ -98,6 +99,9 @@ class Part:
     def remove(self, points: np.ndarray, share: float) -> None:
         """Take a share of the smoke that it holds from the cells with some points (3, n)."""
 
+    def begin_lap(self, inputs: Chunk, frame: int) -> None:
+        """Make ready to go off again, in the first window of an explosion that loops."""
+
     def begin_frame(self, number: int) -> None:
         """Prepare the frame of that number, counted from the job's first."""
 
@@ -110,6 +114,13 @@ class Part:
 
     def after_step(self, step: Step) -> None:
         """Follow the gas's new velocity, and take the expansion out again."""
+
+    def recorded(self, turn: Turn | None) -> Arrays:
+        """Return what a loop must keep of this frame. In a `turn`, that has particles too."""
+        return {}
+
+    def follow(self, pasts: list[Arrays], turn: Turn | None) -> None:
+        """Come round to what was `recorded` a period ago, in the windows that are now this one."""
 
     def state(self) -> Arrays:
         return {}

@@ -26,6 +26,8 @@ from .clouds import Clouds
 from .dissolving import dissolve
 from .far_colliders import FarColliders
 from .look import SOLID_GRID
+from .looping.closing import Closing
+from .looping.timing import clock, lap_seconds
 from .model import FireModel
 from .stepper import GasStepper, Shared
 
@@ -62,6 +64,7 @@ class FireSolver(GasStepper):
         self.clouds, self._seconds = Clouds(shared, self), 0.0
         #: Whether its smoke may go on in further windows.
         self._divides = self._adaptive
+        self._closing = Closing(job, self.clouds, self._closing_frames()) if job.period else None
         self._add_forces()
 
     def _add_forces(self) -> None:
@@ -78,6 +81,10 @@ class FireSolver(GasStepper):
     def _source_size(self) -> float:
         return self._flame_size() or self._job.settings["size"]
 
+    def _closing_frames(self) -> int:
+        """Return the frames for which a loop's air follows what it did a period earlier."""
+        raise NotImplementedError
+
     def _shown(self, window: GasStepper, volume: bool) -> tuple[Arrays, dict[str, grids.Voxels]]:
         """Return a window's points, if there are any, and if `volume` its grids."""
         raise NotImplementedError
@@ -89,14 +96,15 @@ class FireSolver(GasStepper):
         super().advance(frame, inputs)
         for piece in self.clouds.pieces:
             piece.advance(frame, inputs)
-        self._seconds = (frame + 1 - self._job.first_frame) / self._job.fps
+        self._seconds = clock(self._job, frame + 1)
+        if self._closing:
+            self._closing.arrive(frame + 1)
 
     def _min_step_rate(self) -> float:
         return _MIN_STEP_RATE / self._model.time_scale
 
     def _gas_parameters(self, settings: Values, frame: float) -> GasParameters:
-        model, domain = self._model, self._domain
-        seconds = (frame - self._job.first_frame) / self._job.fps
+        model, domain, seconds = self._model, self._domain, clock(self._job, frame)
         # A coarse preview cannot hold the small swirls that mix in cold air and brake the rise.
         coarseness = min(max(domain.cell / (_COARSE * model.length_scale), 1), 2)
         confinement = settings["swirl"] * _CONFINEMENT * coarseness
@@ -148,7 +156,8 @@ class FireSolver(GasStepper):
             voxels["velocity"] = velocity_grid(gas, voxels.values(), self._job.fps)
         voxels = joining.rebased(voxels, gas.domain)
         if self._job.settings["dissolve"]:
-            dissolve(voxels["density"], gas.domain, self._job.settings["fade"], self._seconds)
+            fade, lap = self._job.settings["fade"], lap_seconds(self._job)
+            dissolve(voxels["density"], gas.domain, fade, self._seconds, lap)
         if self._job.settings["solid_view"]:
             from . import solid_view  # Only here, since its kernels take a while to load.
 

@@ -197,6 +197,14 @@ class GasStepper:
         self.is_torn &= other.is_torn
         self.settle(frame)
 
+    def widen(self, box: np.ndarray, frame: int) -> None:
+        """Have the window hold a box of cells too, at the end of a frame's last step."""
+        present = window.box_of(self._domain)
+        if (box[0] < present[0]).any() or (box[1] > present[1]).any():
+            both = np.array([np.minimum(box[0], present[0]), np.maximum(box[1], present[1])])
+            self._move_to(window.fitted(self._domain, both, 0))
+            self.settle(frame, 1, 1)
+
     def settle(self, frame: int, start: float = 0, end: float = 0) -> None:
         """Carry the flow round the colliders, once the gas has moved to a new window."""
         self._move_colliders(frame, start, end)

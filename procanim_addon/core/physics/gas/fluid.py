@@ -156,6 +156,14 @@ class Gas:
         self.pressure[LAST_PRESSURE], self.pressure[EXPANSION] = last, 0
         self._fill_ghosts(self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
 
+    def refresh(self) -> None:
+        """Renew what follows from `fields` and the last pressure, after those were rewritten."""
+        for row in range(HEAT):
+            self._fill_ghosts(self.fields, row, row, 1.0)
+        self._fill_ghosts(self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
+        self.max_speed = max(float(np.abs(self.view(row)).max()) for row in range(HEAT))
+        self.active_box = active_rows.bounding_box(self.grid, self._find_active_rows())
+
     def view(self, row: int) -> np.ndarray:
         """Return one of `fields`, as [x, y, z]."""
         return view_3d(self.grid, self.fields[row], row)

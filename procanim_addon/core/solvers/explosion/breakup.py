@@ -68,6 +68,8 @@ _GROWTH_TIME, _MAX_GROWTH = 1.4, 2.5
 _COARSER = 1.5
 #: Time scales for which spent fuel still glows. Coarser voxels would show on its edges.
 _AFTERGLOW = 0.45
+#: The most by which the layers age faster in a frame, to fall into step in a loop.
+_HURRY = 0.04
 #: The speed is that of one particle in so many.
 _SAMPLE_STRIDE = 97
 _NAMES = "density", "temperature", "flame"
@@ -89,13 +91,20 @@ class Breakup:
         self._phase = 0.0
         #: Seconds since the fuel was spent, and each layer's billows over those of fire.
         self._calm, self._growths = 0.0, np.ones(2)
+        #: In a loop's closing: how far the phase is behind where it was a period ago.
+        self._lag = 0.0
 
     def state(self) -> Arrays:
-        return {"breakup": np.array([self._phase, self._calm, *self._growths])}
+        return {"breakup": np.array([self._phase, self._calm, *self._growths, self._lag])}
 
     def restore(self, state: Arrays) -> None:
         self._phase, self._calm = state["breakup"][:2].tolist()
-        self._growths = state["breakup"][2:].copy()
+        self._growths = state["breakup"][2:4].copy()
+        self._lag = float(state["breakup"][4:].sum())
+
+    def follow(self, past: Arrays) -> None:
+        """Fall into step with the layers of an earlier `state`."""
+        self._lag = (float(past["breakup"][0]) - self._phase + 0.5) % 1 - 0.5
 
     def begin_frame(self) -> None:
         """Age the layers by how far the smoke moves, and reset one that has faded out."""
@@ -107,7 +116,9 @@ class Breakup:
         squares = np.sum(sample[VELOCITY : VELOCITY + 3, free].astype(float) ** 2)
         distance = math.sqrt(squares / max(free.sum(), 1)) / self._fps
         before = self._phase
-        self._phase += min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
+        step = min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
+        # A layer cannot grow younger, so one that is well ahead goes the long way round.
+        self._phase += max(step + self._lag, 0) if abs(self._lag) < _HURRY else step + _HURRY
         if (half := int(2 * self._phase)) > int(2 * before):
             row = REST + 3 * (half % 2)
             for particles, domain in clouds:

@@ -46,7 +46,11 @@ class Charge:
         self.index, self.shape = index, int(kind[SHAPE])
         self.by_heat = bool(kind[BY_HEAT])
         self.time, self.strength = float(values[TIME]), float(values[STRENGTH])
+        #: As it was set. In a loop, `time` is that of the present lap.
+        self.delay = self.time
         self.duration = float(values[DURATION]) or math.inf
+        if job.period and self.duration >= job.period / job.fps:
+            self.duration = math.inf
         self._seed, self._mesh = job.settings["seed"], None
         self._points = np.zeros((3, 0), np.float32)
         self._volume = 4 / 3 * math.pi

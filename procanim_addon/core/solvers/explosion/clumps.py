@@ -62,10 +62,16 @@ def grain_variation(charge: Charge, keys: np.ndarray) -> np.ndarray:
     return np.float32(_GRAIN_VARIATION) * (2 * charge.uniforms(keys, 3, 1)[0] - 1)
 
 
-def jet_noise(charge: Charge, periods: np.ndarray) -> np.ndarray:
-    """Return four value noises (4, n) from -1 to 1, which change once a period."""
+def jet_noise(charge: Charge, periods: np.ndarray, lap: float = 0.0) -> np.ndarray:
+    """Return four value noises (4, n) from -1 to 1, which change once a period.
+
+    With `lap`, they repeat after so many periods, and change a whole number of times in those.
+    """
+    count = max(round(lap), 1) if lap else 2**32
+    periods = periods * (count / lap) if lap else periods
     whole = np.floor(periods)
-    early, late = (charge.uniforms(whole.astype(np.int64) + n, _FIRST_STREAM, 4) for n in (0, 1))
+    keys = ((whole.astype(np.int64) + n) % count for n in (0, 1))
+    early, late = (charge.uniforms(each, _FIRST_STREAM, 4) for each in keys)
     t = periods - whole
     return 2 * (early + (late - early) * t * t * (3 - 2 * t)) - 1
 

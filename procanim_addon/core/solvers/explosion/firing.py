@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from ...base.job import Arrays, Chunk, Job
+from ...physics.fire.looping.timing import lap_seconds
 from ...physics.fire.model import FireModel
 from ...physics.fire.parts import Part, Step
 from ...physics.gas.domain import Domain
@@ -43,13 +44,14 @@ class Spray:
     speed: float
     spread: float
     clumping: float
+    lap: float = 0.0  # The seconds after which a loop repeats.
 
     def clumps(self, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the velocity (3, n) of what leaves at those times, and its grains' doublings."""
         charge, matrix = self.charge, self.matrices[0]
         # By the speed that it started with, so that a keyed one does not rewind the pattern.
         period = _CLUMP_LENGTH * 2 * charge.first_radius / max(charge.first_speed, 1.0)
-        noise = clumps.jet_noise(charge, seconds / period) * self.clumping
+        noise = clumps.jet_noise(charge, seconds / period, self.lap / period) * self.clumping
         axis = matrix[:3, 2:3] / max(float(np.linalg.norm(matrix[:3, 2])), 1e-30)
         aside = noise[:3] - axis * (axis.T @ noise[:3])
         along = 1 + _PULSE * (axis.T @ noise[:3])
@@ -89,6 +91,9 @@ class Firing(Part):
 
     def _seconds(self, frame: float) -> float:
         return (frame - self._job.first_frame) / self._job.fps
+
+    def begin_lap(self, inputs: Chunk, frame: int) -> None:
+        self._fired[:] = math.inf
 
     def _blast_time(self, charge: Charge) -> float:
         return self._model.blast_time * charge.strength ** (1 / 6)
@@ -199,9 +204,8 @@ class Firing(Part):
             return
         gas, h, clumping = self._gas, end - now, self._model.settings["clumping"]
         fractions, speed = ((begin - now) / h, (stop - now) / h), values[SPEED]
-        spray = Spray(
-            charge, amount, (begin, stop), fractions, matrices, speed, values[SPREAD], clumping
-        )
+        manner = speed, values[SPREAD], clumping, lap_seconds(self._job)
+        spray = Spray(charge, amount, (begin, stop), fractions, matrices, *manner)
         footprint = charge.footprint(matrices[0], gas)
         self._fuel.spray(spray, footprint, h)
 

@@ -79,6 +79,9 @@ class GroundBurst(Part):
         rings = (each for each in self.flying.values() if each.is_dust)
         return max((float(np.abs(ring.velocities).max()) for ring in rings), default=0.0)
 
+    def begin_lap(self, inputs: Chunk, frame: int) -> None:
+        self._craters, self.flying = {}, {}
+
     def before_step(self, step: Step) -> None:
         rows, gravity = self._detonations.rows, self._gas.domain.direction(step.settings["gravity"])
         for index in np.flatnonzero(~np.isnan(rows[:, 0])).tolist():

@@ -9,7 +9,7 @@ from ...physics.fire import preview
 from ..kind import Kind, Product, by_name
 from ..live_settings import MAX_PARTICLES, MAX_RESOLUTION, capped
 from ..result_types import Volume
-from . import blast_settings, columns, limits, settings
+from . import blast_settings, columns, laps, limits, settings
 
 
 def _live_settings(job: Job) -> Values:
@@ -24,6 +24,7 @@ KIND = Kind(
     reads=frozenset({Product.POSE, Product.SURFACE, Product.PARTICLES}),
     provides=frozenset({Product.WIND}),
     needs=limits.needs,
+    lead_in=laps.lead_in,
     check=limits.check,
     revision=6,
     plain_preset="fireball",

@@ -10,11 +10,12 @@ import numpy as np
 from ...base.errors import InputError
 from ...base.job import Chunk, Job
 from ...physics.fire import checks as fire_checks
+from ...physics.fire.looping import timing
 from ...physics.fire.model import FireModel
 from ...physics.fire.sources import sizes
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import expected_shape, wind_bytes, window_memory
-from . import columns, coupling_rows, particle_rows
+from . import columns, laps, coupling_rows, particle_rows
 from .charge_inputs import fuel_amounts
 from .charges_layout import DURATION, FIRST_VALUES, JET, KINDS, SHAPE, STRENGTH, TIME
 
@@ -64,6 +65,10 @@ def _fuel(job: Job) -> _Fuel:
     sprayed = np.clip(np.minimum(duration, seconds - values[:, TIME]), 0, None)
     lasting = np.minimum(sprayed, job.settings["smoke_life"] + FireModel(job.settings).burn_time)
     peaks = values[:, STRENGTH] * np.where(kinds[:, SHAPE] == JET, lasting, 1)
+    if lap := timing.lap_seconds(job):  # The smoke of earlier laps is still in the air.
+        alive = min(seconds, job.settings["smoke_life"])
+        each_lap = np.where(kinds[:, SHAPE] == JET, np.minimum(duration, lap), 1)
+        peaks = values[:, STRENGTH] * each_lap * math.ceil(alive / lap)
     return _Fuel(max(float(fuel_amounts(kinds, values).sum()), 1e-30), float(peaks.sum()))
 
 
@@ -116,7 +121,11 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
         memory += particles * 8 * particle_rows.REST_ROWS + voxels * _BREAKUP_MEMORY
     points = particles / (ember_stride(job) if settings["volume"] else 1)
     frame = wind_bytes(domain) + voxels * _VOXEL_DISK + points * columns.ROW.itemsize * _ALIVE
-    return int(memory), int(frame * frames)
+    disk = frame * frames
+    if job.period:  # The record has most particles three times: in turn, and on the last two frames.
+        disk += timing.record_bytes(job, laps.closing_frames(job), math.prod(shape), 1 + scalars(job))
+        disk += 3 * _ALIVE * particles * 4 * (particle_rows.ROWS + particle_rows.REST_ROWS)
+    return int(memory), int(disk)
 
 
 def check(inputs: Chunk) -> None:

@@ -19,6 +19,7 @@ from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
 from ...physics.colliders.swept_spheres import collide
 from ...physics.fire.feeders import Feeders
+from ...physics.fire.looping.timing import Turn
 from ...physics.fire.model import FireModel
 from ...physics.fire.parts import Part, Step, Twins
 from ...physics.fire.sources import sizes as source_sizes
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from .breakup import Breakup
 
 _SORT_EVERY = 3  # Frames.
+_EXCHANGE_STREAM = 99  # The last of the particles' own random streams.
 _ORIGIN = np.zeros(3)
 
 #: A hole is all zeros, since DEAD is 0. The scratch rows hold the coupling with the gas.
@@ -115,15 +117,32 @@ class ParticleFire(Part):
 
         counts = np.diff(np.rint(np.cumsum([0, *amounts]) / self._amount)).astype(int)
         self._loads: list[_Load] = []
+        #: By charge, how far its ids have moved on, as a loop fills it again.
+        self._id_shifts = np.zeros(len(charges), np.uint32)
         matrices = first.arrays[MATRICES][0]
         for charge, number in zip(charges, counts, strict=True):
             if charge.shape != JET and number:
                 self._loads.append(_Load(charge, self.particles.born, number))
-                new = self.particles.spawn(number)
-                new[:3] = transformed(matrices[charge.index], charge.points(np.arange(number)))
-                new[STATE], new[UNBURNT], new[GRAIN] = HELD + charge.index, 1, 1
-                self._place(new)
+                self._fill(self._loads[-1], matrices[charge.index])
         self.move(matrices, matrices)  # Out of the colliders.
+
+    def _fill(self, load: _Load, matrix: np.ndarray) -> None:
+        charge = load.charge
+        self._id_shifts[charge.index] = (self.particles.born - load.first_id) % 2**32
+        new = self.particles.spawn(load.number)
+        new[:3] = transformed(matrix, charge.points(np.arange(load.number)))
+        new[STATE], new[UNBURNT], new[GRAIN] = HELD + charge.index, 1, 1
+        self._place(new)
+
+    def _keys(self, charge: Charge, own: np.ndarray | slice) -> np.ndarray:
+        """Return the ids that some of a charge's particles had when it was first filled."""
+        return self.particles.table[ID, own].view(np.uint32) - self._id_shifts[charge.index]
+
+    def begin_lap(self, inputs: Chunk, frame: int) -> None:
+        self._sprayed[:] = 0
+        for load in self._loads:
+            if not len(self._held_by(load.charge)):
+                self._fill(load, inputs.at(MATRICES, frame)[load.charge.index])
 
     def twin(self, twins: Twins) -> ParticleFire:
         twin = copy.copy(self)
@@ -213,7 +232,7 @@ class ParticleFire(Part):
         own: Any = self._held_by(charge)
         if len(own) and own[-1] - own[0] < len(own):
             own = slice(own[0], own[-1] + 1)  # Far quicker, and the rule with one charge.
-        keys, clumping = table[ID, own].view(np.uint32), self._settings["clumping"]
+        keys, clumping = self._keys(charge, own), self._settings["clumping"]
         velocity, table[GRAIN, own] = clumps.burst(charge, matrix, table[:3, own], keys, clumping)
         throw = self._model.throw_speed * charge.strength ** (1 / 6)
         table[VELOCITY : VELOCITY + 3, own] += velocity * throw
@@ -224,7 +243,7 @@ class ParticleFire(Part):
     def _throw_streamers(self, charge: Charge, own: np.ndarray, throw: float) -> None:
         table, down = self.particles.table, self._gas.domain.direction(self._settings["gravity"])
         up = -down / np.linalg.norm(down) if down.any() else np.array([0.0, 0.0, 1.0])
-        keys = table[ID, own].view(np.uint32)
+        keys = self._keys(charge, own)
         picked = streamers.pick(charge, keys, self._settings["streamers"], up)
         flying = own[picked.chosen]
         for row in (0, 1, 2, GAS_CELL):
@@ -295,7 +314,7 @@ class ParticleFire(Part):
             charge, matrix = load.charge, late[load.charge.index]
             change = matrix - early[charge.index]
             if change.any() and len(own := self._held_by(charge)):
-                keys = table[ID, own].view(np.uint32) - load.first_id
+                keys = self._keys(charge, own) - load.first_id
                 points = charge.first_points(load.number)[:, keys]
                 table[:3, own] = transformed(matrix, points)
                 table[VELOCITY : VELOCITY + 3, own] = transformed(change / self._step["h"], points)
@@ -327,12 +346,39 @@ class ParticleFire(Part):
             return self._breakup.refined(grids, upres, self.particles.active, self._gas)
         return grids
 
+    def recorded(self, turn: Turn | None) -> Arrays:
+        found = self._breakup.state() if self._breakup and self is self._first else {}
+        if turn:
+            found["particles"] = taken = self.particles.active[:, self._in_turn(turn)]
+            taken[:3] += self._gas.domain.corner.astype(np.float32)[:, None]
+        return found
+
+    def follow(self, pasts: list[Arrays], turn: Turn | None) -> None:
+        for past in pasts:
+            if self._breakup and "breakup" in past:
+                self._breakup.follow(past)
+        if turn:
+            self.particles.remove(np.flatnonzero(self._in_turn(turn)))
+            for given in (past["particles"] for past in pasts):
+                given[:3] -= self._gas.domain.corner.astype(np.float32)[:, None]
+                given[GAS_CELL] = 0
+                self.particles.append(given)
+
+    def _in_turn(self, turn: Turn) -> np.ndarray:
+        """Return the mask of the free particles that a loop exchanges now."""
+        ids = np.ascontiguousarray(self.particles.active[ID]).view(np.uint32)
+        keys = randomness.uniforms(self._settings["seed"], ids, _EXCHANGE_STREAM, 1)[0]
+        return self.carriers()[1] & turn.takes(keys)
+
     def state(self) -> Arrays:
         state = self.particles.state() | {"counters": np.array([self._steps, *self._sprayed])}
+        if self._id_shifts.any():
+            state["id_shifts"] = self._id_shifts.copy()
         return state | self._breakup.state() if self._breakup else state
 
     def restore(self, state: Arrays) -> None:
         self.particles.restore(state)
         self._steps, self._sprayed = int(state["counters"][0]), state["counters"][1:].copy()
+        self._id_shifts[:] = state.get("id_shifts", 0)
         if self._breakup:
             self._breakup.restore(state)

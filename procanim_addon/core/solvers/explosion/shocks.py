@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...base.job import Arrays, Job
+from ...base.job import Arrays, Chunk, Job
 from ...physics.fire.model import FireModel
 from ...physics.fire.parts import Part, Step
 from ...physics.gas.fluid import Gas
@@ -36,6 +36,9 @@ class Detonations(Part):
         #: For each charge, the frame and then its centre in the world; NaN until it has gone off.
         self.rows = np.full((len(firing.charges), 4), np.nan)
 
+    def begin_lap(self, inputs: Chunk, frame: int) -> None:
+        self.rows[:] = np.nan
+
     def before_step(self, step: Step) -> None:
         job = self._job
         frames = job.first_frame + self._firing.fired * job.fps
@@ -52,7 +55,8 @@ class Detonations(Part):
         settings, found = self._job.settings, []
         speed = _SPEED * math.sqrt(settings["violence"]) * settings["shock"]
         for charge, (frame, x, y, z) in zip(self.charges, self.rows.tolist(), strict=True):
-            if speed and not math.isnan(frame):
+            is_lead_in = self._job.period and frame < self._job.frame_start
+            if speed and not math.isnan(frame) and not is_lead_in:
                 radius, pace = blast_scales(FireModel(settings), charge)
                 found.append(Shock(frame, x, y, z, radius, speed * pace, _DURATION * pace))
         return sorted(found)

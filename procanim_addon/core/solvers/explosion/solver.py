@@ -10,11 +10,13 @@ from ...base.job import Arrays, Chunk, Job
 from ...cache.grids import Voxels, Wind
 from ...cache.outputs import Outputs
 from ...physics.fire.grid_fire import GridFire
+from ...physics.fire.looping.timing import lap_seconds
 from ...physics.fire.solver import FireSolver
 from ...physics.fire.sources import sizes
 from ...physics.fire.stepper import GasStepper
+from ...physics.gas_forces.steady_wind import with_steady_wind
 from .. import gas_sources
-from . import charge_inputs, columns
+from . import charge_inputs, columns, laps
 from .charges import Charge
 from .charges_layout import MATRICES, VALUES
 from .dust_grid import dust_shares
@@ -34,9 +36,10 @@ class Solver(FireSolver):
         contents = sizes.contents(job, charges=not has_particles(job))
         super().__init__(job, first, scalars(job))
         #: It holds what the sources give, and the charges' fuel if there are no particles.
-        self.grid_fire = (
-            GridFire(self.gas, job.settings, contents, sizes.largest(job)) if scalars(job) else None
-        )
+        self.grid_fire = None
+        if scalars(job):
+            size, lap = sizes.largest(job), lap_seconds(job)
+            self.grid_fire = GridFire(self.gas, job.settings, contents, size, lap)
         kinds, inputs = charge_inputs.charge_kinds(job), self._inputs
         matrices, values = inputs.arrays[MATRICES][0], inputs.arrays[VALUES][0]
         charges = [Charge(job, i, kinds[i], values[i], matrices[i]) for i in range(len(kinds))]
@@ -64,6 +67,19 @@ class Solver(FireSolver):
             self.parts.append(self.grid_fire)
         if self._dust:
             self.parts.append(self._dust)
+
+    def _closing_frames(self) -> int:
+        return laps.closing_frames(self._job)
+
+    def advance(self, frame: int, inputs: Chunk) -> None:
+        if self._job.period:
+            for charge in self.detonations.charges:
+                charge.time = laps.time_of(self._job, charge, frame)
+            if self._job.wrapped(frame) == self._job.frame_start:
+                self.keep_up(with_steady_wind(inputs, self._domain))
+                for part in self.parts:
+                    part.begin_lap(self._inputs, frame)
+        super().advance(frame, inputs)
 
     def outputs(self) -> Outputs:
         found = super().outputs()

@@ -30,6 +30,7 @@ KIND = Kind(
     result=_Voxels(),
     provides=frozenset({Product.WIND}),
     needs=limits.needs,
+    lead_in=limits.lead_in,
     check=checks.check,
     revision=4,
     plain_preset="chimney",

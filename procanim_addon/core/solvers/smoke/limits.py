@@ -1,4 +1,4 @@
-"""Estimates the memory and disk that smoke takes. No Numba here."""
+"""Estimates the memory and disk that smoke takes, and the frames that a loop does. No Numba here."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from ...base.job import Job
+from ...physics.fire.looping import timing
 from ...physics.fire.sources import sizes
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import expected_shape, expected_shapes, wind_bytes, window_memory
@@ -17,6 +18,16 @@ _VOXEL_MEMORY, _VOXEL_DISK = 20, 0.4
 _MARKER_MEMORY, _MARKER_SECONDS = 100, 20
 #: The box round a young plume, in widths of its source.
 _PLUME = np.array([3.0, 3.0, 8.0])
+#: In Lifetimes, the age at which smoke has thinned to a twentieth.
+_FADED = 1.5
+
+
+def closing_frames(job: Job) -> int:
+    return timing.age_frames(job, _FADED * job.settings["smoke_life"])
+
+
+def lead_in(job: Job) -> int:
+    return timing.settling_frames(job) + closing_frames(job)
 
 
 def needs(job: Job, frames: int) -> tuple[int, int]:
@@ -36,4 +47,8 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     scalars = sizes.contents(job, paced=not job.settings["size"]).scalars
     memory = sum(window_memory(job, shape, scalars) for shape in shapes) + _VOXEL_MEMORY * voxels
     memory += int(_MARKER_MEMORY * job.settings["markers"] * min(seconds, _MARKER_SECONDS))
-    return memory, (wind_bytes(Domain.of(job)) + int(_VOXEL_DISK * voxels)) * frames
+    disk = (wind_bytes(Domain.of(job)) + int(_VOXEL_DISK * voxels)) * frames
+    if job.period:
+        cells = sum(map(math.prod, shapes))
+        disk += timing.record_bytes(job, closing_frames(job), cells, 1 + scalars)
+    return memory, disk

@@ -16,6 +16,7 @@ from ...gas.fluid import Gas
 from ...gas.layout import HEAT, view_3d
 from ...gas.projection import IS_GAS
 from .. import matter
+from ..looping.timing import clock, lap_seconds, repeating, spell
 from . import layout, stirring
 from .boxes import reaches
 from .cropping import cropped
@@ -78,7 +79,9 @@ class Source:
         return (frame - self._job.first_frame) / self._job.fps
 
     def _random(self, frame: float) -> np.random.Generator:
-        tick = round((frame - self._job.first_frame) * 2**16)
+        job = self._job
+        tick = round((frame - job.first_frame) * 2**16)
+        tick = tick % (job.period * 2**16) if job.period else tick
         return np.random.default_rng([self._job.settings["seed"], self._index, tick + 1])
 
     def _values(self, inputs: Chunk, start: float, end: float) -> Values:
@@ -96,6 +99,12 @@ class Source:
             last = self._front.times.max() if self._front else math.inf
             stops = last + self._duration * (1 + _UNEVEN_BURN)
         first, fps = self._job.first_frame, self._job.fps
+        if self._job.period and self._ignition != AT_ONCE:
+            return start, end  # Each of its places has its own spell. See `_burning`.
+        if self._job.period:
+            on = spell(self._job, begins, self._duration, end)
+            lasts = self._duration if self._duration < lap_seconds(self._job) else math.inf
+            return max(start, on), min(end, on + lasts * fps)
         return max(start, first + begins * fps), min(end, first + stops * fps)
 
     def _choose(self, ids: Choice) -> None:
@@ -173,7 +182,7 @@ class Source:
                 points.normal[:] *= -1
             self._patch = self._patch or max(_PATCH * body.size, 2 * cell)
             if values["noise"]:
-                self._make_patchy(points, values["noise"], self._seconds((a + b) / 2))
+                self._make_patchy(points, values["noise"], clock(self._job, (a + b) / 2))
             if self._ignition != AT_ONCE and not self._front:
                 self._cover(sweep, gas, self._seconds(a))
             points = in_gas(points, gas)
@@ -204,8 +213,11 @@ class Source:
     def _make_patchy(self, points: Points, amount: float, seconds: float) -> None:
         """Move the shares into patches, keeping their sum."""
         life = _PATCH_LIFE * matter.time_of(self._patch)
-        noise = self._noise.at(
-            points.rest / self._patch, seconds * self._fixed["noise_speed"] / life
+        places, speed = points.rest / self._patch, self._fixed["noise_speed"]
+        noise = repeating(
+            lambda time: self._noise.at(places, time * speed / life),
+            seconds,
+            lap_seconds(self._job),
         )
         masked = points.shares * (1 - amount + 2 * amount * np.clip(0.3 + noise, 0, 1))
         if total := masked.sum():
@@ -231,6 +243,8 @@ class Source:
             # Of the places that are about equally low, the one furthest towards -X.
             x, _, z = gas.domain.to_world[:3, :3] @ points.position
             lowest = np.argmin(np.where(z < z.min() + cell, x, np.inf))
+            if self._job.period:  # It is lit at its time in the range, and so on every lap.
+                seconds = self._seconds(self._job.frame_start) + float(self._fixed["start"])
             self._front.light(self._front.nearest(points.rest[:, lowest, None]), seconds)
 
     def _burning(self, front: Front, points: Points, gas: Gas, start: float, end: float) -> Points:
@@ -240,8 +254,12 @@ class Source:
         # A flame always warms the next cell, which would hurry the fire on by a cell a step.
         delay = _CATCHING_CELLS * gas.domain.cell / self._fixed["spread_speed"]
         hot = sites[heat >= matter.IGNITION_HEAT]
-        front.light(hot, start + (delay if np.isfinite(front.times[0]) else 0))
+        is_lit = np.isfinite(front.times[0])
+        if not (is_lit and self._job.period):  # A loop keeps to the times of its first lighting.
+            front.light(hot, start + (delay if is_lit else 0))
         ages = start + points.time * (end - start) - front.times[sites]
+        if lap := lap_seconds(self._job):
+            ages[np.isfinite(ages)] %= lap
         burning = ages >= 0
         if self._duration < math.inf:
             uneven = np.clip(self._noise.at(points.rest / self._patch) / 2, -1, 1)

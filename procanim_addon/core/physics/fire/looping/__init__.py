@@ -1,0 +1,1 @@
+"""Makes a burning gas repeat. docs/methods/loops.md gives the method."""
