@@ -10,6 +10,7 @@ from procanim_addon.core.physics.gas.domain import MATRIX
 from procanim_addon.core.solvers.explosion import charges_layout, columns, particle_rows
 from procanim_addon.core.solvers.registry import KINDS
 from support.emitter_rig import collider_samples, collider_statics, pose, sampled
+from support.looped_jobs import looped
 
 KIND = KINDS["explosion"]
 DEFAULTS = {name: setting.default for name, setting in KIND.settings.items()}
@@ -38,7 +39,9 @@ def jet(at, turn=(0, 0, 0), radius=0.15, by_heat=False, **values):
 class Rig:
     """The domain is a box that stands on the origin, unless it is given as a matrix."""
 
-    def __init__(self, charges=(), colliders=(), box=(8, 8, 8), domain=None, fps=24, **settings):
+    def __init__(
+        self, charges=(), colliders=(), box=(8, 8, 8), domain=None, fps=24, lap=None, **settings
+    ):
         self._charges, self._colliders = charges, colliders
         self.settings = DEFAULTS | settings
         if domain is None:
@@ -56,7 +59,9 @@ class Rig:
                 charges_layout.KINDS: np.array(kinds),
                 charges_layout.FIRST_VALUES: self._values([0])[0],
             }
-        self.job, self.frame = Job("explosion", 1, self.settings, fps, 0, 120, static), 0
+        self.job = Job("explosion", 1, self.settings, fps, 0, 120, static)
+        self.job = looped(self.job, *lap) if lap else self.job
+        self.frame = self.job.first_frame
         self.chunk = self._new_chunk(0)
         self.solver = KIND.solver(self.job, self.chunk)
         self.gas = self.solver.gas
@@ -74,7 +79,7 @@ class Rig:
         )
 
     def _new_chunk(self, index):
-        times = self.job.sample_frames(index) / self.job.fps
+        times = self.job.wrapped(self.job.sample_frames(index)) / self.job.fps
         arrays = collider_samples(self._colliders, times)
         if self._charges:
             arrays[charges_layout.MATRICES] = np.stack(

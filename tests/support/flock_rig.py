@@ -11,6 +11,7 @@ from procanim_addon.core.physics.flocking import boid_state
 from procanim_addon.core.solvers.flock.records import WEIGHTS
 from procanim_addon.core.solvers.registry import KINDS
 from support.emitter_rig import collider_samples, collider_statics, sampled
+from support.looped_jobs import looped
 
 DEFAULTS = {name: setting.default for name, setting in KINDS["flock"].settings.items()}
 
@@ -25,6 +26,7 @@ class Rig:
     """`leader` and `predator` are functions of seconds; `bounds` is two corners.
 
     A setting may be such a function too. `static` and `animated` hold further arrays.
+    With `lap`, a folder and a number of frames, it loops, and starts with its lead-in.
     """
 
     def __init__(
@@ -36,6 +38,7 @@ class Rig:
         fps=24,
         static=(),
         animated=(),
+        lap=None,
         **settings,
     ):
         self._keyed = {name: value for name, value in settings.items() if callable(value)}
@@ -43,13 +46,14 @@ class Rig:
         self._colliders, self._animated = colliders, dict(animated)
         static = {"origin": np.zeros(3)} | collider_statics(colliders) | dict(static)
         self.job = Job("flock", 1, self.settings, fps, 0, 10**6, static)
+        self.job = looped(self.job, *lap) if lap else self.job
         self._leader, self._predator, self._bounds = leader, predator, bounds
-        self.frame = 0
+        self.frame = self.job.first_frame
         self.solver = KINDS["flock"].solver(self.job, self._chunk())
 
     def _chunk(self):
         index = self.job.chunk_index(self.frame)
-        times = self.job.sample_frames(index) / self.job.fps
+        times = self.job.wrapped(self.job.sample_frames(index)) / self.job.fps
         arrays = {"predators": np.zeros((len(times), 0, 3))}
         arrays |= {name: sampled(value, times) for name, value in self._animated.items()}
         for name, value in self._keyed.items():
@@ -108,7 +112,7 @@ def assert_resumes(start, before, after):
     whole, resumed = start(), start()
     whole.run(before)
     resumed.solver.restore(whole.solver.state())
-    resumed.frame = before
+    resumed.frame = whole.frame
     np.testing.assert_equal(resumed.columns(after), whole.columns(after))
 
 

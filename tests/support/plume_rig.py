@@ -10,6 +10,7 @@ from procanim_addon.core.physics.fire.sources.layout import GIVES
 from procanim_addon.core.physics.gas.domain import MATRIX
 from procanim_addon.core.solvers.registry import KINDS
 from support.emitter_rig import pose
+from support.looped_jobs import looped
 
 KIND = KINDS["smoke"]
 DEFAULTS = {name: setting.default for name, setting in KIND.settings.items()}
@@ -38,13 +39,15 @@ class Disc(Part):
 
 
 class Plume:
-    """The domain is a box that stands on the origin."""
+    """The domain is a box that stands on the origin. For `lap`, see `looped`."""
 
-    def __init__(self, *discs, box=(4, 4, 6), fps=24, **settings):
+    def __init__(self, *discs, box=(4, 4, 6), fps=24, lap=None, **settings):
         gives = [("fuel" in disc.values, False, min(disc.color) < 1) for disc in discs]
         static = {MATRIX: pose((0, 0, box[2] / 2), scale=np.divide(box, 2)), GIVES: np.array(gives)}
         settings = DEFAULTS | {"resolution": 36, "size": discs[0].size, "fade": 0.0} | settings
-        self.job, self.frame = Job("smoke", 1, settings, fps, 0, 2000, static), 0
+        self.job = Job("smoke", 1, settings, fps, 0, 2000, static)
+        self.job = looped(self.job, *lap) if lap else self.job
+        self.frame = self.job.first_frame
         self.solver = KIND.solver(self.job, Chunk(self.job, 0, {}))
         self.solver.parts[:0] = discs
         for disc in discs:

@@ -14,10 +14,12 @@ from ....core.base.job import Arrays
 from ....core.cache.bake_folder import Bake, is_bake_name
 from ....core.solvers.flock.perching.layout import PERCH, SHARE, WIRES, spacing
 from ...base.scenes import scene_of
+from ...nodes import playback
 from ...results.geometry import Points
 from ...sampling import ground_arrays
 from ...sampling.samples import Samples, Surface
 from ...scene import simulation
+from . import loop_nodes
 from .posing import table
 
 
@@ -69,6 +71,10 @@ def _loose_edges(mesh: Surface) -> np.ndarray:
 
 class Boids(Points):
     """A flock's points."""
+
+    def follow(self, obj: Object, folder: str) -> None:
+        if modifier := playback.modifier_of(obj):
+            loop_nodes.add(modifier)
 
     def remarks(self, obj: Object) -> list[str]:
         if simulation.stored(obj).perch and is_bake_name(obj.procanim.bake):

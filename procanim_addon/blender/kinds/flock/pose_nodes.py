@@ -49,7 +49,11 @@ def _index(nodes: Builder, inputs: dict[str, Value]) -> Value:
     since = math("DIVIDE", since, inputs["Frame Rate"])
     # A larger animal's strides are longer.
     cycles = math("MULTIPLY_ADD", cadence, since, nodes.attribute("cycles"))
-    cycles = math("DIVIDE", cycles, size_factor(nodes, inputs))
+    size = size_factor(nodes, inputs)
+    # By the end of a loop it has taken a whole number of them.
+    slip = math("DIVIDE", nodes.attribute("slip"), size)
+    odd = math("MULTIPLY", math("SUBTRACT", slip, math("ROUND", slip)), nodes.attribute("slip_share"))
+    cycles = math("SUBTRACT", math("DIVIDE", cycles, size), odd)
     count = math("DIVIDE", each, rows)
     paced = math("MODULO", math("ROUND", math("MULTIPLY", math("FRACT", cycles), count)), count)
     clocked = math("FLOOR", math("DIVIDE", math("MODULO", plain, each), rows))

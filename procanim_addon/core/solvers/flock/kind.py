@@ -9,6 +9,7 @@ from ...physics.ground import layout as ground
 from ..kind import Kind, Product, by_name
 from ..result_types import Points
 from . import settings
+from .looping import timing
 
 _MAX_LIVE_BOIDS = 3000
 
@@ -26,6 +27,7 @@ KIND = Kind(
     result=Points(),
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     needs=settings.needs,
+    lead_in=timing.lead_in,
     check=settings.check,
     revision=3,
     plain_preset="follow_leader",

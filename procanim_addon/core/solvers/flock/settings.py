@@ -14,6 +14,7 @@ from ...physics.goals import layout as goal
 from ...physics.ground import layout as ground
 from ...physics.guides import layout as guides
 from .herd import room
+from .looping import timing
 from .perching import layout as perch
 from .records import BIRD_POINT, BOUNDS_MODES, HERD_POINT, POINT, WEIGHTS
 
@@ -193,6 +194,7 @@ SETTINGS = (
 #: Two state tables, the rules' forces, the sort, a checkpoint's copy and two frames in flight.
 _MEMORY_A_BOID = 372
 _CHECKPOINT_A_BOID, _RIDE_A_BOID = 60, 64
+_MEMORY_IN_LOOP = 350
 #: What each animal of a herd adds, mostly for its feelers, and each bird for the spots it tries.
 _MEMORY_ON_GROUND, _CHECKPOINT_ON_GROUND = 4500, 160
 #: Its hold, and the copies that a step works on.
@@ -210,13 +212,15 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
 
 def _needs_unguided(job: Job, frames: int) -> tuple[int, int]:
     count = job.settings["count"]
+    frames += timing.closing_frames(job) * bool(job.period)  # Those are recorded.
+    memory_a_boid = _MEMORY_A_BOID + _MEMORY_IN_LOOP * bool(job.period)
     for name, point in ((ground.GROUND, HERD_POINT), (perch.PERCH, BIRD_POINT)):
         if ground.is_in(job.static, name) or (name == perch.PERCH and perch.is_in(job.static)):
-            memory = count * (_MEMORY_A_BOID + _MEMORY_ON_GROUND) + ground.memory(job.static, name)
+            memory = count * (memory_a_boid + _MEMORY_ON_GROUND) + ground.memory(job.static, name)
             checkpoint = _CHECKPOINT_A_BOID + _CHECKPOINT_ON_GROUND
             return memory, count * (frames * point.itemsize + 2 * checkpoint)
     disk = count * (frames * POINT.itemsize + 2 * _CHECKPOINT_A_BOID)
-    return count * _MEMORY_A_BOID, disk
+    return count * memory_a_boid, disk
 
 
 def check(inputs: Chunk) -> None:

@@ -28,6 +28,9 @@ from ...physics.goals import layout as goal
 from ...physics.ground import layout as ground
 from ...physics.guides import layout as guides
 from . import blast
+from .looping.closing import Closing
+from .looping.leader import JoinedLeader
+from .looping.timing import turn_rate_of
 from .output import to_points
 from .perching import layout as perch
 from .records import BOUNDS_MODES, OBSTACLE_ROWS, PLAIN_SETTINGS, STEP, WEIGHTS, WRAP
@@ -41,6 +44,8 @@ if TYPE_CHECKING:
     from .herd.animals import Herd
     from .perching.birds import Birds
 
+    _Stateful = ShockFronts | Herd | Birds | Guiding | Formation | Closing | JoinedLeader
+
 #: The rate, in Hz, for which the follow speed is capped and below which no step is automatic.
 _BASE_RATE = 24
 _MAX_AUTOMATIC_STEPS = 16  # In a 24th of a second.
@@ -53,6 +58,8 @@ class Solver:
         self._job = job
         self._origin = job.static["origin"]
         self._has_fields = field_layout.CHOICES in job.static
+        #: Whether anything but colliders adds to SWERVE.
+        self._is_pushed = self._has_fields or guides.SEGMENTS in job.static or bool(job.period)
         self._solid_perch = None
         if perch.is_in(job.static):
             from .perching import solid
@@ -63,6 +70,8 @@ class Solver:
         self._wander_phase = job.settings["seed"] * 61.803 % 100  # Another take, other gusts.
         settings = first.settings_at(job.first_frame)
         self._trail = Trail(settings["trail"])
+        self._closing = Closing(job) if job.period else None
+        self._joined = JoinedLeader(job) if job.period and "leader" in first.arrays else None
         step = self._step_record(first, settings, job.first_frame, 0.0)
         leader = self._leader(first, job.first_frame, 1 / SAMPLES_PER_FRAME)
         self._boids = spawn(settings, step, leader[3:, 0])
@@ -109,11 +118,14 @@ class Solver:
             self._guiding = guiding.Guiding(job, first, self._origin, herd_radius)
 
     def advance(self, frame: int, inputs: Chunk) -> None:
+        inputs = self._joined.joined(frame, inputs) if self._joined else inputs
         substeps = self._job.settings["substeps"] or self._automatic_substeps(inputs, frame)
         if self._formation:
             self._formation.begin_frame(inputs, frame, self._boids)
         for substep in range(substeps):
             self._step(inputs, frame, substep, substeps)
+        if self._closing and self._closing.needs(frame + 1):
+            self._closing.arrive(frame + 1, self._points(), inputs, can_stop=bool(self._herd))
 
     def _step(self, inputs: Chunk, frame: int, substep: int, substeps: int) -> None:
         """Find neighbours, evaluate the rules, look ahead, advect, integrate and collide."""
@@ -135,7 +147,7 @@ class Solver:
         if self._shocks:
             end = frame + (substep + 1) / substeps
             blast.scatter(self._shocks, boids[:, : self._count], inputs, now, end)
-        if (self._has_fields or self._guiding) and (herd or not obstacles):
+        if self._is_pushed and (herd or not obstacles):
             self._avoidance[:] = 0  # For a flight, the obstacles have written it anew.
         if self._has_fields:
             self._add_fields(inputs, now + 0.5 / substeps, step)
@@ -147,6 +159,8 @@ class Solver:
         if formation and self._guiding:
             formation.wait_for(self._guiding.kept(), float(step["h"]) / settings["goal_time"])
         span = substep / substeps, (substep + 1) / substeps
+        if self._closing:
+            self._closing.steer(boids, self._avoidance, settings, step, is_herd=bool(herd))
         if herd:
             holds = formation.aim(boids, predators, step, *span) if formation else None
             herd.step(*steering, settings, step, guided, holds)
@@ -184,14 +198,17 @@ class Solver:
         advect(self._boids, field, self._wind.table, seconds, h, recovery, fright)
 
     def outputs(self) -> Arrays:
-        if self._herd:
-            return {"points": self._herd.points()}
-        points = to_points(self._boids, self._count, self._origin, self._startle_roll)
-        return {"points": self._birds.extended(points) if self._birds else points}
+        return {"points": self._closing.shown(self._points()) if self._closing else self._points()}
 
-    def _stateful(self) -> list[ShockFronts | Herd | Birds | Guiding | Formation]:
+    def _points(self) -> np.ndarray:
+        if self._herd:
+            return self._herd.points()
+        points = to_points(self._boids, self._count, self._origin, self._startle_roll)
+        return self._birds.extended(points) if self._birds else points
+
+    def _stateful(self) -> list[_Stateful]:
         parts = self._shocks, self._herd, self._birds, self._guiding, self._formation
-        return [part for part in parts if part]
+        return [part for part in (*parts, self._closing, self._joined) if part]
 
     def state(self) -> Arrays:
         state = {
@@ -237,7 +254,8 @@ class Solver:
         if "leader" not in inputs.arrays:
             return np.zeros((6, 1), np.float32)
         here, there = (inputs.at("leader", time) - self._origin for time in (now, now + frames))
-        return self._trail.knots(now / self._job.fps, frames / self._job.fps, here, there)
+        knots = self._trail.knots(now / self._job.fps, frames / self._job.fps, here, there)
+        return self._joined.drawn_out(knots) if self._joined else knots
 
     def _step_record(self, inputs: Chunk, settings: Values, now: float, frames: float) -> Record:
         step = np.zeros(1, STEP)[0]
@@ -246,9 +264,8 @@ class Solver:
             step[name] = settings[name]
         for name, weight in _weights(settings).items():
             step[name] = weight
-        is_guided = guides.SEGMENTS in self._job.static
-        step["h"], step["obstacles"] = h, self._has_colliders or self._has_fields or is_guided
-        step["max_turn"] = min(settings["max_turn_rate"] * h, math.pi)
+        step["h"], step["obstacles"] = h, self._has_colliders or self._is_pushed
+        step["max_turn"] = min(turn_rate_of(self._job, settings) * h, math.pi)
         step["follow_speed"] = min(settings["max_speed"], settings["range"] * _BASE_RATE)
         step["wander_phase"] = self._wander_phase
         if "leader" not in inputs.arrays and settings["roost_radius"] <= 0:

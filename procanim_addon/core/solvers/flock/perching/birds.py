@@ -80,6 +80,8 @@ class Birds:
             1, 2.5, len(self._free())
         )
         birds["spot"][seated], birds["mode"][seated] = np.argsort(near)[seated], PERCHED
+        #: In a loop each bird has a spot of its own, so that it ends where it began.
+        self._homes = np.argsort(near)[: self._room] if job.period else None
         birds["clock"][seated] = _FOLD_TIME + random.random(len(seated)) / self._idle_rate
         birds["heading"][seated] = self._standing(seated, random.uniform(-3, 3, len(seated)))
         self._sit(boids, boids.copy(), seated, math.inf, random)
@@ -215,7 +217,12 @@ class Birds:
             free = self._free()
             threat = _from_predators(self._spots.position[free], predators, settings["fear_radius"])
             free = free[~threat.any(axis=1)] if settings["fear"] > 0 else free
-            self._choose(boids, coming[: len(free)], free, random)
+            if self._homes is None:
+                self._choose(boids, coming[: len(free)], free, random)
+            else:
+                coming = coming[np.isin(self._homes[coming], free)]
+                birds["spot"][coming] = self._homes[coming]
+                self._enter(coming, HOMING)
 
     def _turn_from_walls(self, which: np.ndarray) -> None:
         """Have birds that face a wall take off away from it, since a leap ignores colliders."""
