@@ -108,6 +108,11 @@ class Firing(Part):
                 return True
         return False
 
+    def _quiet_until(self) -> float:
+        """Return the time of a lap's first timed blast. Any heat before that is from the last."""
+        timed = (c.time for c in self.charges if c.strength and c.shape != JET and not c.by_heat)
+        return min(timed, default=0.0) if self._job.period else 0.0
+
     def feeders(self, inputs: Chunk, frame: float, until: float) -> None:
         """Decide now what heat sets off, so that the windows are divided to suit."""
         self.expected_speed(inputs, frame, until)
@@ -116,7 +121,7 @@ class Firing(Part):
         """Decide what goes off before frame `until`; return the speed that the gas may reach."""
         now, end, model = self._seconds(frame), self._seconds(until), self._model
         matrices, values = inputs.at(MATRICES, frame), inputs.at(VALUES, frame)
-        speed = 0.0
+        speed, feels_heat = 0.0, now >= self._quiet_until()
         for charge, matrix in zip(self.charges, matrices, strict=True):
             if not charge.strength:
                 continue
@@ -126,7 +131,8 @@ class Firing(Part):
                 continue
             if self._fired[charge.index] > now:
                 timed = math.inf if charge.by_heat else charge.time
-                self._fired[charge.index] = now if self._is_hot(charge, matrix) else timed
+                is_hot = feels_heat and self._is_hot(charge, matrix)
+                self._fired[charge.index] = now if is_hot else timed
             if now - self._blast_time(charge) < self._fired[charge.index] < end:
                 flux = model.blast_volume * BLAST_PEAK / self._blast_time(charge)
                 flux += model.fuel_mass * model.settings["gas_yield"] / model.burn_time

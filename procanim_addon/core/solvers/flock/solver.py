@@ -125,7 +125,7 @@ class Solver:
         for substep in range(substeps):
             self._step(inputs, frame, substep, substeps)
         if self._closing and self._closing.needs(frame + 1):
-            self._closing.arrive(frame + 1, self._points(), inputs, can_stop=bool(self._herd))
+            self._closing.arrive(frame + 1, self._points(), inputs, is_herd=bool(self._herd))
 
     def _step(self, inputs: Chunk, frame: int, substep: int, substeps: int) -> None:
         """Find neighbours, evaluate the rules, look ahead, advect, integrate and collide."""
@@ -159,8 +159,11 @@ class Solver:
         if formation and self._guiding:
             formation.wait_for(self._guiding.kept(), float(step["h"]) / settings["goal_time"])
         span = substep / substeps, (substep + 1) / substeps
-        if self._closing:
-            self._closing.steer(boids, self._avoidance, settings, step, is_herd=bool(herd))
+        if self._closing and herd:
+            self._closing.urge(boids, self._avoidance, step)
+            guided = self._closing.halted(boids.shape[1], guided)
+        elif self._closing:
+            self._closing.steer(boids, self._avoidance, settings)
         if herd:
             holds = formation.aim(boids, predators, step, *span) if formation else None
             herd.step(*steering, settings, step, guided, holds)

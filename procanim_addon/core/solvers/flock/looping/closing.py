@@ -30,8 +30,10 @@ _APPROACH, _RESPONSE, _PER_FRAME = 5.0, (3.0, 12.0), (0.25, 0.5)
 _EARLY, _EASING = 1.0, 2.0
 #: The share of the closing over which the force sets in.
 _ONSET = 0.25
-#: At first and at last, how many times a herd's wish overdoes the change that is wanted.
+#: At first and at last, how many times an animal's wish overdoes the change that is wanted.
 _URGING = 1.0, 5.0
+#: Seconds that a herd needs to go somewhere, turn and come back.
+_MIN_HERD_LAP = 4.0
 #: A boid that veers keeps this share of its climb, so that it circles and does not loop the loop.
 _STEEPNESS = 0.2
 #: A cycle that moves on by more than this in a frame has been restarted.
@@ -48,7 +50,7 @@ class Closing:
         self._own = {
             "frame": np.array(job.first_frame),
             "box": np.zeros(3),  # The size of bounds that wrap.
-            # By id: the change of velocity that each boid wants, in the coming frame.
+            # By id: the change of velocity that each boid wants in the coming frame.
             "wanted": np.zeros((count, 3), np.float32),
             # How many cycles its legs are ahead of the record: now, and as the easing began.
             "ahead": np.zeros(count, np.float32),
@@ -65,7 +67,7 @@ class Closing:
         is_recorded = 0 <= self._job.frame_start - frame < self._length
         return is_recorded or self._left(frame) is not None
 
-    def arrive(self, frame: int, points: np.ndarray, inputs: Chunk, can_stop: bool) -> None:
+    def arrive(self, frame: int, points: np.ndarray, inputs: Chunk, is_herd: bool) -> None:
         """Take the boids on a frame that they have just reached, and plan the next."""
         job, own, settings = self._job, self._own, inputs.settings_at(frame)
         if frame <= job.frame_start:
@@ -73,7 +75,7 @@ class Closing:
         own["frame"] = np.array(frame)
         if (left := self._left(frame)) is None:
             return
-        if "bounds" in inputs.arrays and settings["bounds_mode"] == "wrap" and not can_stop:
+        if "bounds" in inputs.arrays and settings["bounds_mode"] == "wrap" and not is_herd:
             own["box"] = np.ptp(inputs.at("bounds", frame), axis=0)
         past = self._past()
         velocity = _columns(points, _VELOCITY)
@@ -82,10 +84,11 @@ class Closing:
         rate = _POWER / max(left / job.fps - _EARLY, 1e-9)
         rate = min(rate, agility, _APPROACH, _PER_FRAME[0] * job.fps)
         wanted = _columns(past, _VELOCITY) + self._way(points, past) * rate
-        least = 0.0 if can_stop else settings["min_speed"]
+        least = 0.0 if is_herd else settings["min_speed"]
         is_flying = _columns(past, _VELOCITY).any(axis=1, keepdims=True)  # And not on a perch.
         wanted = _within_speeds(wanted, velocity, least * is_flying, settings["max_speed"])
-        own["wanted"] = (wanted - velocity).astype(np.float32)
+        stands = is_herd and job.period <= _MIN_HERD_LAP * job.fps
+        own["wanted"] = ((wanted - velocity) * (not stands)).astype(np.float32)
         if "cycles" in (points.dtype.names or ()):
             ahead = points["cycles"] - past["cycles"]
             renewed = (np.abs(ahead - own["ahead"]) > _RESTART) | (left >= self._easing)
@@ -99,21 +102,34 @@ class Closing:
         way, box = _columns(past, _POSITION) - _columns(points, _POSITION), self._own["box"]
         return way - box * np.rint(way / box) if box.all() else way
 
-    def steer(
-        self, boids: np.ndarray, avoidance: np.ndarray, settings: Values, step: Record, is_herd: bool
-    ) -> None:
-        """Add the acceleration for a step to SWERVE."""
-        if (left := self._left(int(self._own["frame"]))) is None:
+    def _done(self) -> float:
+        """Return the share of the closing that is over."""
+        left = self._left(int(self._own["frame"]))
+        return 0.0 if left is None else 1 - left / self._length
+
+    def urge(self, boids: np.ndarray, fields: np.ndarray, step: Record) -> None:
+        """Add a herd's change of wish for a step to SWERVE."""
+        from ..herd.wishes import lag_of  # Only here, since a flight needs none of that.
+
+        done = self._done()
+        urging = _smooth(min(done / _ONSET, 1)) * np.interp(done**2, (0, 1), _URGING)
+        wanted = self._own["wanted"][boids[ID].view(np.int32)].T
+        fields[SWERVE : SWERVE + 3] += wanted * (urging / lag_of(step))
+
+    def halted(self, columns: int, guided: np.ndarray | None) -> np.ndarray | None:
+        """Return `guided` of `Herd.step`. A herd comes to stand in a lap too short to turn in."""
+        if self._job.period > _MIN_HERD_LAP * self._job.fps or not (done := self._done()):
+            return guided
+        halt = np.zeros((4, columns), np.float32)
+        halt[3] = _smooth(min(done / _ONSET, 1))
+        return halt
+
+    def steer(self, boids: np.ndarray, avoidance: np.ndarray, settings: Values) -> None:
+        """Add a flight's acceleration for a step to SWERVE."""
+        if not (done := self._done()):
             return
-        done = 1 - left / self._length
         onset = _smooth(min(done / _ONSET, 1))
         wanted = self._own["wanted"][boids[ID].view(np.int32)].T
-        if is_herd:
-            from ..herd.wishes import lag_of  # Only here, since a flight needs none of that.
-
-            urging = np.interp(done**2, (0, 1), _URGING)
-            avoidance[SWERVE : SWERVE + 3] += wanted * (onset * urging / lag_of(step))
-            return
         response = min(np.interp(done**2, (0, 1), _RESPONSE), _PER_FRAME[1] * self._job.fps)
         circling = settings["min_speed"] * least_turn_rate(self._job)
         most = max(settings["max_force"] / settings["mass"], circling)

@@ -11,6 +11,8 @@ from ....base.settings import Values
 _CLOSING, _SETTLING = 12.0, 4.0
 #: In the time of a lap, a boid can turn so many circles.
 _CIRCLES = 1.5
+#: In a lap of fewer seconds, a boid's course turns no faster than its body can, in rad/s.
+_TIGHT_LAP, _BODY_TURN_RATE = 3.0, 3 * math.pi
 
 
 def least_turn_rate(job: Job) -> float:
@@ -19,8 +21,11 @@ def least_turn_rate(job: Job) -> float:
 
 
 def turn_rate_of(job: Job, settings: Values) -> float:
-    """Return Max Turn Rate, or more if a loop needs that. 0 is no limit."""
-    return settings["max_turn_rate"] and max(settings["max_turn_rate"], least_turn_rate(job))
+    """Return Max Turn Rate as a loop needs it to be. 0 is no limit."""
+    rate = settings["max_turn_rate"]
+    if not rate and settings["min_speed"] and 0 < job.period < _TIGHT_LAP * job.fps:
+        rate = _BODY_TURN_RATE  # Or some would shuttle to and fro, and fly backward.
+    return rate and max(rate, least_turn_rate(job))
 
 
 def closing_frames(job: Job) -> int:
