@@ -6,7 +6,7 @@ from procanim_addon.core.solvers.registry import KINDS
 
 
 def looped(job, folder, period):
-    """Return the job over so many frames, with its kind's lead-in, which is recorded in `folder`."""
+    """Return the job over so many frames, with a lead-in that is recorded in `folder`."""
     folder.mkdir(exist_ok=True)
     settings, last = job.settings | {"loop": True}, job.frame_start + period - 1
     job = replace(job, settings=settings, frame_end=last, folder=folder / "job")

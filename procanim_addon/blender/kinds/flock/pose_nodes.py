@@ -52,7 +52,9 @@ def _index(nodes: Builder, inputs: dict[str, Value]) -> Value:
     size = size_factor(nodes, inputs)
     # By the end of a loop it has taken a whole number of them.
     slip = math("DIVIDE", nodes.attribute("slip"), size)
-    odd = math("MULTIPLY", math("SUBTRACT", slip, math("ROUND", slip)), nodes.attribute("slip_share"))
+    odd = math(
+        "MULTIPLY", math("SUBTRACT", slip, math("ROUND", slip)), nodes.attribute("slip_share")
+    )
     cycles = math("SUBTRACT", math("DIVIDE", cycles, size), odd)
     count = math("DIVIDE", each, rows)
     paced = math("MODULO", math("ROUND", math("MULTIPLY", math("FRACT", cycles), count)), count)

@@ -31,7 +31,9 @@ _LIFETIME = 1.0
 _GONE = 1e-3
 
 
-def dissolve(density: Voxels, domain: Domain, fade: float, seconds: float, lap: float = 0.0) -> None:
+def dissolve(
+    density: Voxels, domain: Domain, fade: float, seconds: float, lap: float = 0.0
+) -> None:
     """Thin out a grid on the whole domain's voxels, in place. A loop repeats after `lap` s."""
     whole, voxel = domain.whole, float(np.linalg.norm(density.to_world[:3, 0]))
     counts = np.rint(whole.size / voxel).astype(int)

@@ -15,7 +15,7 @@ from ...physics.fire.model import FireModel
 from ...physics.fire.sources import sizes
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import expected_shape, wind_bytes, window_memory
-from . import columns, laps, coupling_rows, particle_rows
+from . import columns, coupling_rows, laps, particle_rows
 from .charge_inputs import fuel_amounts
 from .charges_layout import DURATION, FIRST_VALUES, JET, KINDS, SHAPE, STRENGTH, TIME
 
@@ -122,8 +122,10 @@ def needs(job: Job, frames: int) -> tuple[int, int]:
     points = particles / (ember_stride(job) if settings["volume"] else 1)
     frame = wind_bytes(domain) + voxels * _VOXEL_DISK + points * columns.ROW.itemsize * _ALIVE
     disk = frame * frames
-    if job.period:  # The record has most particles three times: in turn, and on the last two frames.
-        disk += timing.record_bytes(job, laps.closing_frames(job), math.prod(shape), 1 + scalars(job))
+    if job.period:  # The record has each particle in its turn, and on the last two frames.
+        disk += timing.record_bytes(
+            job, laps.closing_frames(job), math.prod(shape), 1 + scalars(job)
+        )
         disk += 3 * _ALIVE * particles * 4 * (particle_rows.ROWS + particle_rows.REST_ROWS)
     return int(memory), int(disk)
 

@@ -62,5 +62,5 @@ HERD_POINT = np.dtype([*_POSED, ("variant", "<u2")])
 #: `has_room` is 0 for the birds that the perch is too small for.
 BIRD_POINT = np.dtype([*_POSED, ("perched", "|u1"), ("has_room", "|u1")])
 #: What both add in a loop: the cycles gained on the lap before, and how much of the odd part of
-#: those is to be taken back by now. Only playback knows that part, as it depends on each one's size.
+#: those is to be taken back by now. Only playback knows that part, which depends on the size.
 SLIP = [("slip", "<f4"), ("slip_share", "<f4")]

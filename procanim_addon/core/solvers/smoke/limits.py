@@ -1,4 +1,4 @@
-"""Estimates the memory and disk that smoke takes, and the frames that a loop does. No Numba here."""
+"""Estimates the memory and disk that smoke takes, and a loop's lead-in. No Numba here."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ def _openvdb():
 
 def dense(grid):
     """Return a grid's voxels in an array for the whole domain."""
-    values = np.zeros((48, 48, 72) + grid.values.shape[3:], np.float32)
+    values = np.zeros((48, 48, 72, *grid.values.shape[3:]), np.float32)
     for tile in (*grid.under, grid):
         box = tuple(map(slice, tile.first, np.add(tile.first, tile.values.shape[:3])))
         values[box] = np.where(tile.values, tile.values, values[box])
@@ -42,7 +42,8 @@ def volumes(rig, step, names=NAMES):
 
 def steps(frames):
     """Return how much the range's frames change, the last one into the first."""
-    return np.abs(np.roll(frames[:-1], -1, axis=0) - frames[:-1]).reshape(len(frames) - 1, -1).sum(1)
+    shown = frames[:-1].reshape(len(frames) - 1, -1)
+    return np.abs(np.roll(shown, -1, axis=0) - shown).sum(axis=1)
 
 
 def assert_seamless(frames, before_flash=False):
@@ -86,7 +87,13 @@ def test_the_air_brings_the_smoke_round_so_that_little_is_left_to_exchange(tmp_p
 
 
 def test_smoke_on_markers_comes_round(tmp_path):
-    rig = Plume(Disc((0, 0, 0.3), smoke=1, heat=1), box=(3, 3, 5), lap=(tmp_path, 30), markers=8000, smoke_life=1)
+    rig = Plume(
+        Disc((0, 0, 0.3), smoke=1, heat=1),
+        box=(3, 3, 5),
+        lap=(tmp_path, 30),
+        markers=8000,
+        smoke_life=1,
+    )
     assert_seamless(volumes(rig, lambda: rig.run(1 / 24), ["density"])[0])
 
 
