@@ -121,6 +121,22 @@ def test_its_node_groups_play_new_bakes(project):
         assert_plays(obj, 2)
 
 
+def test_its_emitter_can_show_its_sources_colours(project):
+    emitter = next(obj for obj in api.simulations() if obj.procanim.kind == "emitter")
+    assert api.settings(emitter)["source_color"] == "off"
+    source = sheet("Painted")
+    colours = source.data.color_attributes.new("Paint", "FLOAT_COLOR", "POINT").data
+    colours.foreach_set("color", [0.1, 0.7, 0.2, 1] * len(colours))
+    plain = {"model": "points", "color_ramp": [(0, 1, 1, 1)], "hue_random": 0, "shade_random": 0}
+    api.update(emitter, source_object=source, source="faces", source_color="on", **plain)
+    api.bake(emitter)
+    bpy.context.scene.frame_set(3)
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    clouds = (i.object.data for i in instances if i.is_instance and i.parent.original == emitter)
+    shown = next(clouds).attributes["particle_color"].data[0].color
+    assert shown[:3] == pytest.approx((0.1, 0.7, 0.2), abs=1e-3)
+
+
 def test_its_flock_can_land_and_fold_its_wings(project):
     flock, perch = bpy.data.objects["Flock"], sheet("Perch")
     perch.scale = 20, 20, 1

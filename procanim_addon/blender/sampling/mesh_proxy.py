@@ -273,7 +273,9 @@ def rendered_copy(
 
     Unless `played`, it lacks the playback modifier and those after it.
     """
-    kept = obj.modifiers if played else mesh_inputs.modifiers(obj)
+    kept = (
+        mesh_inputs.without_vanishing(list(obj.modifiers)) if played else mesh_inputs.modifiers(obj)
+    )
     finer = getattr(obj.data, "render_resolution_u", 0) if refined else 0
     twin = helpers.keep(obj.copy())
     for collection in twin.users_collection:  # A rigid body's copy joins the simulation.

@@ -33,16 +33,16 @@ class MeshInputs:
 def modifiers(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
     """Return the modifiers of the artist's own mesh: on a simulation, those before playback."""
     stack, player = list(obj.modifiers), playback.modifier_of(obj)
-    return _without_vanishing(stack[: stack.index(player)] if player else stack)
+    return without_vanishing(stack[: stack.index(player)] if player else stack)
 
 
-def _without_vanishing(stack: list[bpy.types.Modifier]) -> list[bpy.types.Modifier]:
+def without_vanishing(stack: list[bpy.types.Modifier]) -> list[bpy.types.Modifier]:
     return [modifier for modifier in stack if not followers.is_marked(modifier, vanishing.MARK)]
 
 
 def finishing_modifiers(obj: bpy.types.Object) -> list[bpy.types.Modifier]:
     """Return the modifiers after playback, which change a baked surface further."""
-    later = _without_vanishing(list(obj.modifiers))[len(modifiers(obj)) + 1 :]
+    later = without_vanishing(list(obj.modifiers))[len(modifiers(obj)) + 1 :]
     return [modifier for modifier in later if not followers.is_marked(modifier, followers.DRIVES)]
 
 

@@ -6,10 +6,11 @@ import bpy
 from bpy.props import StringProperty
 
 from ... import api
-from ...blender.kinds.emitter import grain_floor, grain_setup
+from ...blender.kinds.emitter import grain_floor, grain_setup, preset_objects
 from ...blender.kinds.emitter.grain_materials import MATERIALS
 from ...blender.kinds.emitter.look import ENOUGH_TRANSPARENCY
 from ...blender.scene import simulation
+from ...blender.scene.products import has_baked_surface
 from ..base import PASSED, OnSimulation, Operator, declare, select_only
 
 
@@ -36,23 +37,28 @@ class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
             api.add("emitter", mesh, None, None, **settings)
 
 
+def _can_dissolve(obj: bpy.types.Object | None) -> bool:
+    is_points = simulation.is_simulation(obj) and not has_baked_surface(obj)
+    return obj is not None and obj.type in ("MESH", "CURVE", "FONT", "SURFACE") and not is_points
+
+
 class PROCANIM_OT_dissolve(Operator, bpy.types.Operator):
-    """Turn the active object to dust in its own colours. Its mesh and materials are not changed"""
+    """Turn the selected objects to dust in their own colours, without changing their meshes"""
 
     bl_idname = "procanim.dissolve"
     bl_label = "Dissolve Object"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        obj = context.object
-        has_faces = obj is not None and obj.type in ("MESH", "CURVE", "FONT", "SURFACE")
-        return context.mode == "OBJECT" and has_faces and not simulation.is_kind(obj, "emitter")
+        return context.mode == "OBJECT" and _can_dissolve(context.object)
 
     def run(self, context: bpy.types.Context) -> None:
         # On an object of its own, which stands still, the dust is blurred by its own motion only.
-        source = context.object
-        dust = api.add("emitter", None, "dissolve", f"{source.name} Dust", source_object=source)
-        select_only(context, dust)
+        sources = filter(_can_dissolve, dict.fromkeys([context.object, *context.selected_objects]))
+        dust = [api.add("emitter", name=f"{obj.name} Dust", source_object=obj) for obj in sources]
+        for emitter, settings in zip(dust, preset_objects.dissolve_as_one(dust), strict=True):
+            api.update(emitter, **settings)
+        select_only(context, dust[0])
 
 
 class PROCANIM_OT_fill_with_grains(Operator, bpy.types.Operator):

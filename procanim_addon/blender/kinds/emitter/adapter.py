@@ -15,6 +15,7 @@ from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source
 from ..adapters import Adapter
 from . import grain_setup, look, preset_objects
+from .paint import tint
 from .release import releaser, vanishing
 from .source import Source
 
@@ -32,6 +33,8 @@ class EmitterAdapter(Adapter):
 
     def follow_bake(self, modifier: bpy.types.NodesModifier, manifest: Manifest) -> None:
         vanishing.follow(modifier, REMAINS in manifest.outputs)
+        if manifest.settings.get("source_color", "off") != "off":
+            tint.add_to_older(modifier.node_group)
 
     def defaults(self, obj: bpy.types.Object, preset: Values, given: Values) -> Values:
         # Flames from a textured log are still to be flames.

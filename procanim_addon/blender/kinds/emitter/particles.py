@@ -99,7 +99,7 @@ def _read(nodes: Builder, inputs: Inputs) -> Value:
     points = nodes.store(points, "flight", "FLOAT", number("flight", *columns.SHORT_CODE))
     points = nodes.store(points, "lifetime", "FLOAT", optional("lifetime"))
     for name, column in extras.COLUMNS.items():
-        points = _with_extra(nodes, points, name, column)
+        points = with_extra(nodes, points, name, column)
     return nodes.remove_matching(points, "*_code", "id_*", "v_*", "vx*", "vy*", "vz*")
 
 
@@ -109,7 +109,7 @@ def has(nodes: Builder, points: Value, name: str) -> Value:
     return nodes.geo("SampleIndex", points, exists, 0, data_type="BOOLEAN")
 
 
-def _with_extra(nodes: Builder, points: Value, name: str, column: Column) -> Value:
+def with_extra(nodes: Builder, points: Value, name: str, column: Column) -> Value:
     """Make an optional column's parts one attribute, if the file has them."""
     parts = [nodes.math("DIVIDE", nodes.attribute(part), column.unit) for part in column.parts]
     match column.data_type:

@@ -26,7 +26,9 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
     elif "dissolve" in scene:
         sweep.add_subject(obj)
     if "dissolve" in scene:
-        fitted = sweep.set_up(obj, scene["dissolve"], simulation.solver_values(obj), is_artists)
+        (fitted,) = sweep.set_up(
+            [obj], scene["dissolve"], simulation.solver_values(obj), is_artists
+        )
         simulation.store_values(obj, {name: fitted[name] for name in fitted.keys() - given.keys()})
         look.changed(obj, None)
     for layout in () if "colliders" in given else scene.get("colliders", ()):
@@ -37,8 +39,20 @@ def fitted_preset(obj: bpy.types.Object, layout: Values) -> Values:
     """Fit the dissolve to the source of an emitter that is there already."""
     if "dissolve" not in layout:
         return {}
-    settings = presets.load("dissolve", presets.BUILT_IN, "emitter").settings
-    return sweep.set_up(obj, layout["dissolve"], settings)
+    return sweep.set_up([obj], layout["dissolve"], _dissolve().settings)[0]
+
+
+def _dissolve() -> presets.Preset:
+    return presets.load("dissolve", presets.BUILT_IN, "emitter")
+
+
+def dissolve_as_one(emitters: list[bpy.types.Object]) -> list[Values]:
+    """Give new emitters one sweep, and return the settings of the dissolve for each."""
+    preset = _dissolve()
+    for emitter in emitters:
+        emitter.procanim.stage = preset.stage
+    fitted = sweep.set_up(emitters, preset.scene["dissolve"], preset.settings)
+    return [preset.settings | each for each in fitted]
 
 
 def _shape_source(obj: bpy.types.Object, layout: Values) -> None:

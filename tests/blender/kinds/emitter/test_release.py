@@ -8,7 +8,7 @@ from procanim_addon import api
 from procanim_addon.blender.bake import jobs
 from procanim_addon.core.cache import ply
 from procanim_addon.core.solvers.registry import KINDS
-from support.helpers import empty, go_to, key, reopen, save
+from support.helpers import empty, go_to, key, reopen, save, sheet
 
 FRAMES = 11
 FLOATING = {"gravity": (0, 0, 0), "lifetime": 9, "burst": 3000, "frame_end": FRAMES}
@@ -61,7 +61,7 @@ def test_each_leaves_at_the_moment_that_the_object_reaches_it(scene, shape, sour
     api.bake(dust)
     first, last = api.read_frame(dust, 1), api.read_frame(dust, FRAMES)
     assert not first["age"].any()
-    assert np.array_equal(np.sort(last["id"]), first["id"])
+    assert np.array_equal(last["id"], first["id"])
     assert np.allclose(last["position"], first["position"][last["id"]], atol=1e-5)
     assert np.allclose(released_at(last, FRAMES), 6 + 4 * last["position"][:, 0], atol=0.01)
 
@@ -206,6 +206,26 @@ def test_one_click_dissolves_any_object_wholly(scene, shot):
     bpy.data.objects.remove(dust)
     save()
     assert not text.modifiers
+
+
+def test_the_selected_objects_share_a_sweep_and_the_particles(scene):
+    small, large = cube(size=1), cube(location=(3, 0, 0))
+    small.select_set(True)
+    bpy.ops.procanim.dissolve()
+    one, other = (api.settings(f"{obj.name} Dust") for obj in (small, large))
+    assert other["burst"] == 4 * one["burst"]
+    assert {name for name in one if one[name] != other[name]} == {"burst", "source_object"}
+
+
+def test_a_baked_cloth_that_vanishes_is_still_whole_to_a_bake(scene):
+    cloth = api.add("springs", obj=sheet(side=5), gravity=(0, 0, -1), frame_end=FRAMES)
+    dust = api.add("emitter", source_object=cloth, release_object=sweeping(), **FLOATING)
+    api.bake()
+    before = api.read_frame(dust, FRAMES)
+    assert not len(faces(cloth, FRAMES)[1])
+    assert {api.status(obj).state for obj in (cloth, dust)} == {"baked"}
+    api.bake(dust)
+    assert np.array_equal(api.read_frame(dust, FRAMES)["position"], before["position"])
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ from ....base import dependencies
 #: What Blender shows on a face that has no material, and what a new material has.
 GREY = (0.8, 0.8, 0.8, 1.0)
 _TABLE = np.linspace(0, 1, 256)
+#: A node is translated once for each way to it, and in a large tree those can be millions.
+_MAX_STEPS = 300
 _SEE_THROUGH = ("BSDF_TRANSPARENT", "HOLDOUT")
 
 
@@ -68,6 +70,8 @@ class Translator:
         self.images: list[bpy.types.Image] = []
         #: The names of the nodes that could not be followed exactly.
         self.skipped: list[str] = []
+        #: How many more nodes the present material may take.
+        self.budget = _MAX_STEPS
 
     def first_of(self, channel: Channel) -> int:
         """Return the index of a channel's first number."""
@@ -81,6 +85,7 @@ class Translator:
     def base_color(self, material: Material | None) -> Formula:
         """Return a material's colour. A mesh's own colours show if it has none but the default."""
         tree = material.node_tree if material and _uses_nodes(material) else None
+        self.budget = _MAX_STEPS
         output = tree and tree.get_output_node("CYCLES")
         found = output and _Scope(self, []).shader(output.inputs["Surface"])
         found = found or constant(material.diffuse_color if material else GREY)
@@ -181,6 +186,10 @@ class _Scope:
     def _output(self, output: NodeSocket) -> Formula:
         node = output.node
         inputs = [socket for socket in node.inputs if socket.enabled]
+        self._all.budget -= 1
+        if self._all.budget < 0:
+            self._skip(node)
+            return constant(0.5)
         translate = _NODES.get(node.type)
         if translate and (found := translate(self, node, inputs, output)):
             return found

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import ExitStack
+from typing import NamedTuple
 
 import bmesh
 import bpy
@@ -22,6 +23,7 @@ from ....sampling.idle_modifiers import switched_off
 from ....sampling.reader import Reader
 from ....sampling.samples import Request
 from ....scene import simulation, vanishing
+from .releaser import waits
 
 #: The preset's settings that are lengths, speeds or accelerations, and so go with the size.
 _SCALED = ("velocity", "normal_speed", "gravity", "wind", "turbulence", "turbulence_size")
@@ -32,42 +34,56 @@ _COVER = 0.62
 _START = np.array([1.0, -0.25, 1.0])
 
 
-def _surface(source: Object, frame: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return an object's vertices in the world, its triangles and its matrix, at a frame."""
+class _Shape(NamedTuple):
+    """An emitter's source on its first frame, in Blender's units."""
+
+    source: Object
+    matrix: np.ndarray
+    points: np.ndarray  # In the world.
+    area: float
+
+
+def _shape(obj: Object) -> _Shape:
+    source, frame = simulation.stored(obj).source_object or obj, simulation.frame_range(obj)[0]
     with ExitStack() as cleanup:
         cleanup.enter_context(switched_off(vanishing.off_while_sampling()))
         request = Request(meshes={source: ""})
-        _, samples = Reader(request, scene_of(source), cleanup).start(frame, frame)
+        _, samples = Reader(request, scene_of(obj), cleanup).start(frame, frame)
     surface, (matrix,) = samples.meshes[source], samples.matrices[source]
-    return surface.vertices @ matrix[:3, :3].T + matrix[:3, 3], surface.triangles, matrix
+    points = surface.vertices @ matrix[:3, :3].T + matrix[:3, 3]
+    area = float(np.linalg.norm(area_vectors(points, surface.triangles), axis=1).sum()) / 2
+    return _Shape(source, matrix, points, area)
 
 
-def set_up(obj: Object, layout: Values, settings: Values, follows_camera: bool = True) -> Values:
-    """Add an empty if nothing releases yet, and return those of `settings` that the source changes.
+def set_up(
+    emitters: list[Object], layout: Values, settings: Values, follows_camera: bool = True
+) -> list[Values]:
+    """Dissolve these emitters' sources as one, and return the changes to `settings` for each.
 
-    `layout` has the seconds that the sweep `lasts`, and the `size` of the source that the settings
-    were made for, unless they are to stay as they are.
+    They get an empty, unless something releases them already. `layout` has the seconds that the
+    sweep `lasts`, and the `size` that the settings were made for, unless they are to stay.
     """
-    emitter, unit = simulation.stored(obj), units.of(obj)
-    source = emitter.source_object or obj
-    points, triangles, matrix = _surface(source, simulation.frame_range(obj)[0])
-    if not len(triangles):
-        return {}  # The bake will say so.
+    first, shapes = emitters[0], list(map(_shape, emitters))
+    unit, area = units.of(first), sum(shape.area for shape in shapes)
+    if not area:
+        return [{} for _ in emitters]  # The bake will say so.
+    points = np.vstack([shape.points for shape in shapes])
     size = float(np.linalg.norm(np.ptp(points, axis=0)))
-    turn = _as_seen(scene_of(obj).camera if follows_camera else None)
-    if not (emitter.release_object or emitter.release_group):
+    turn = _as_seen(scene_of(first).camera if follows_camera else None)
+    if not waits(first):
         reach = ROUGH_REACH * settings["release_roughness"] * size
-        centre, radii = _sphere(points, turn, reach)
-        emitter.release_object = _add_empty(obj, centre, radii, layout["lasts"])
-        emitter.release_object.parent = source
-        emitter.release_object.matrix_parent_inverse = Matrix(matrix).inverted_safe()
+        empty = _add_empty(first, *_sphere(points, turn, reach), layout["lasts"])
+        empty.parent = shapes[0].source
+        empty.matrix_parent_inverse = Matrix(shapes[0].matrix).inverted_safe()
+        for emitter in emitters:
+            simulation.stored(emitter).release_object = empty
     if "size" not in layout:
-        return {}
-    ratio = size * unit / layout["size"]
+        return [{} for _ in emitters]
+    ratio, count = size * unit / layout["size"], max(settings["burst"], 1)
     fitted = {n: np.multiply(settings[n], ratio).tolist() for n in _SCALED if n in settings}
     fitted["wind"] = (turn @ fitted["wind"]).tolist()
-    area = np.linalg.norm(area_vectors(points, triangles), axis=1).sum() / 2 * unit**2
-    return fitted | {"radius": _COVER * math.sqrt(area / max(settings["burst"], 1))}
+    fitted["radius"] = _COVER * unit * math.sqrt(area / count)
+    return [fitted | {"burst": max(round(count * shape.area / area), 1)} for shape in shapes]
 
 
 def _as_seen(camera: Object | None) -> np.ndarray:
@@ -98,12 +114,13 @@ def _add_empty(obj: Object, centre: Vector, radii: list[float], lasts: float) ->
     simulation.collection_of(obj).objects.link(empty)
     empty.empty_display_type, empty.location = "SPHERE", centre
     first, last = simulation.frame_range(obj)
-    frames = min(lasts * simulation.frame_rate(scene_of(obj)), 0.6 * (last - first))
-    for frame, radius in zip((first, first + max(round(frames), 1)), radii, strict=True):
+    frames = max(round(min(lasts * simulation.frame_rate(scene_of(obj)), 0.6 * (last - first))), 1)
+    # A third key has it catch up with a limb that has swung away.
+    for number, radius in enumerate([*radii, 3 * radii[-1]]):
         empty.scale = (radius,) * 3
-        empty.keyframe_insert("scale", frame=frame)
+        empty.keyframe_insert("scale", frame=first + number * frames)
+    empty.scale = (radii[0],) * 3
     for curve in compat.fcurves(empty):
-        curve.extrapolation = "LINEAR"  # So that it catches up with a limb that has swung away.
         for key in curve.keyframe_points:
             key.interpolation = "LINEAR"
     return empty

@@ -106,7 +106,9 @@ class PointsAndRemains(Points):
         return []
 
     def shares_players(self, obj: Object) -> bool:
-        return simulation.stored(obj).vanish and not _of(obj) and bool(obj.procanim.bake)
+        emitter = simulation.stored(obj)
+        waits = emitter.release_object or emitter.release_group
+        return bool(waits and emitter.vanish and obj.procanim.bake and not _of(obj))
 
     def remove_orphans(self) -> None:
         def is_orphan(modifier: NodesModifier) -> bool:

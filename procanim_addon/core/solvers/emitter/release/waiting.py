@@ -237,9 +237,12 @@ class Waiting:
 
     def added_to(self, outputs: Arrays, pack: Callable[[ParticleBuffer], np.ndarray]) -> Arrays:
         """Return a frame's outputs with the probes, and with the waiting particles if they show."""
+        points = outputs["points"]
         if self._shown:
-            outputs = {"points": np.concatenate([pack(self._shown), outputs["points"]])}
-        return outputs | self._remains
+            points = np.concatenate([pack(self._shown), points])
+        order = np.argsort(points["id_high"].astype(np.uint32) << 16 | points["id_low"])
+        rows = points.view(f"V{points.itemsize}")  # Copied whole, not field by field.
+        return {"points": rows.take(order).view(points.dtype)} | self._remains
 
     def state(self) -> Arrays:
         state = self._remains | (self._shown.state() if self._shown else {})
