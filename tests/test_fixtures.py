@@ -113,6 +113,17 @@ def test_a_bake_that_was_out_of_date_when_saved_stays_so(project):
     assert api.status("Flock").state == "out of date"
 
 
+@pytest.mark.parametrize("kind", ["HARMONIC", "GUIDE"])
+def test_a_field_that_its_release_ignored_outdates_a_bake_which_still_plays(project, kind):
+    bpy.ops.object.effector_add(type=kind)
+    bpy.data.objects["Emitter"].procanim.adopted = ""  # As its release saves it.
+    save()
+    reopen(project / "shot.blend")
+    assert api.status("Emitter").state == "out of date"
+    assert_plays(bpy.data.objects["Emitter"], 3)
+    assert api.status("Flock").state == "baked"
+
+
 def test_its_node_groups_play_new_bakes(project):
     api.free("Unfinished")
     api.bake()

@@ -127,7 +127,10 @@ class Guiding:
         # Animals that stand about the start set off from there. Going back would jam them.
         starts = tubes.nodes[CENTRE : CENTRE + 2, path, -1 if speed < 0 else 0]
         is_about = np.median(np.hypot(*(starts - positions[:2]))) < 2 * self._herd_radius
-        lanes, slack = self._randoms[:2, ids] * [[_LANES], [1]], 3 * self._herd_radius * is_about
+        lanes, slack = (
+            self._randoms[:2, ids] * [[1 if self._is_herd else _LANES], [1]],
+            3 * self._herd_radius * is_about,
+        )
         new = boarding.in_lanes(paths, tubes, path, positions, lanes, speed < 0, slack)
         new[PACE], new[GRIP] = 1 + _HASTE * (2 * self._randoms[3, ids] - 1), grip
         new[PATH, grip == 0] = NEW

@@ -58,7 +58,7 @@ def test_a_herd_runs_along_a_curve_that_hangs_over_its_ground():
     curve["static"] |= ground.arrays(*grid(lambda x, y: 0 * x, 60, 5)) | builds.arrays([HORSE])
     path = Rig(far_leader, count=16, max_speed=7, guide_radius=2, **curve).run(20 * 24).positions
     distance, share = measured(points * (1, 1, 0), path)
-    for stretch in np.arange(0.3, 0.95, 0.1):
+    for stretch in np.arange(0.4, 0.95, 0.1):  # Before that they file in, from 12 m wide.
         assert ((distance < 3) & (np.abs(share - stretch) < 0.05)).any(axis=0).all()
 
 
