@@ -40,7 +40,7 @@ def _require_line(curve: Object, line: Surface | None, role: str) -> None:
 
 def _with_profile(points: np.ndarray) -> np.ndarray:
     """Add a Radius of 1 and no Tilt to the points of a curve that was read as a plain mesh."""
-    profile = np.broadcast_to(np.float32([1, 0]), (*points.shape[:-1], 2))
+    profile = np.broadcast_to(np.array([1, 0], np.float32), (*points.shape[:-1], 2))
     return points if points.shape[-1] > 3 else np.concatenate([points, profile], axis=-1)
 
 

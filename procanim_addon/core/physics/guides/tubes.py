@@ -35,7 +35,11 @@ class Paths:
 
     def __init__(self, first: Chunk, origin: np.ndarray) -> None:
         self._origin, segments = origin, first.job.static[layout.SEGMENTS]
-        points = layout.points_at(first, first.job.first_frame)[:, :3]
+        owners, own = first.job.static[layout.OWNERS], first.job.static[layout.POINTS][:, :3]
+        linear = first.at(layout.MATRIX, first.job.first_frame)[:, :3, :3]
+        # A curve that has yet to grow from nothing is measured at a scale of 1.
+        linear[np.linalg.matrix_rank(linear) < 2] = np.eye(3)
+        points = _dot(linear[owners], own[:, None])
         runs = np.split(segments, 1 + np.flatnonzero(segments[1:, 0] != segments[:-1, 1]))
         chains = [np.append(run[:, 0], run[-1, 1]) for run in runs]
         chains = [chain for chain in chains if np.ptp(points[chain], axis=0).any()]
@@ -44,7 +48,8 @@ class Paths:
         self._firsts = np.append(0, self._lasts[:-1] + 1)
         self.is_closed = np.array([chain[0] == chain[-1] for chain in chains])
         #: Which curve each belongs to.
-        self.owners = first.job.static[layout.OWNERS][self._order[self._firsts]]
+        self.owners = owners[self._order[self._firsts]]
+        self._scales = np.linalg.norm(linear[self.owners], axis=(1, 2))
 
         measures = np.array([_measure(points[chain]) for chain in chains])
         #: `bends` is the mean radius of curvature, and `sizes` the diagonal of the bounds.
@@ -54,18 +59,23 @@ class Paths:
         # The cross-section starts out fixed to the object, so that it turns with that.
         heading = measures[:, 3:]
         normal = _unit(np.cross(heading, np.eye(3)[np.abs(heading).argmin(axis=1)]))
-        to_own = np.linalg.pinv(self._linear(first, first.job.first_frame))
+        to_own = np.linalg.pinv(linear[self.owners])
         self._own_axes = to_own @ np.stack([heading, normal], axis=2)
 
     def _linear(self, inputs: Chunk, frame: float) -> np.ndarray:
         return inputs.at(layout.MATRIX, frame)[self.owners, :3, :3]
+
+    def radii_at(self, inputs: Chunk, frame: float) -> np.ndarray:
+        """Return `radii`, grown as their objects have since the first frame."""
+        growth = np.linalg.norm(self._linear(inputs, frame), axis=(1, 2)) / self._scales
+        return self.radii * np.maximum(growth, _SLIMMEST)
 
     def tubes(
         self, inputs: Chunk, frame: float, radii: np.ndarray, widths: np.ndarray, count: int
     ) -> Tubes:
         """Return tubes of `count` nodes. `widths` (paths, 1 or count) scale their sections."""
         spots, lengths = self._resampled(inputs, frame, count)
-        blur = np.minimum(radii, self.radii) / lengths
+        blur = np.minimum(radii, self.radii_at(inputs, frame)) / lengths
         centres = self._blurred(spots[..., :3], _ROUNDING * blur)
         # The cross-section turns more gently than the centre, or the inner lanes would run back.
         tangents = np.gradient(self._blurred(spots[..., :3], blur), axis=1)
@@ -151,7 +161,7 @@ class Course:
         radius = 0 if self._own_lanes else inputs.settings_at(frame)["guide_radius"]
         if radius > 0 or layout.is_keyed(inputs, "guide_radius"):
             return np.maximum(radius, 1e-3 * self._automatic)
-        return self._automatic
+        return np.maximum(self._automatic, self.paths.radii_at(inputs, frame))
 
     def at(self, inputs: Chunk, frame: float) -> Tubes:
         radii, matrices = self._radii(inputs, frame), inputs.arrays[layout.MATRIX]
@@ -174,13 +184,14 @@ def _unclumped(inputs: Chunk, frame: float, count: int) -> np.ndarray:
     return 1 - np.abs(amount) * np.where(amount < 0, 1 - along, along) ** exponent
 
 
-def _measure(points: np.ndarray) -> list[float]:
+def _measure(points: np.ndarray) -> np.ndarray:
     """Return a path's length, mean radius of curvature, size, and its direction at the start."""
     steps = np.diff(points, axis=0)
     ways = _unit(steps[steps.any(axis=1)])
     length = np.linalg.norm(steps, axis=1).sum()
     turning = np.arccos(np.clip(np.sum(ways[1:] * ways[:-1], axis=1), -1, 1)).sum()
-    return [length, length / max(turning, 1e-3), np.linalg.norm(np.ptp(points, axis=0)), *ways[0]]
+    size = np.linalg.norm(np.ptp(points, axis=0))
+    return np.array([length, length / max(turning, 1e-3), size, *ways[0]])
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

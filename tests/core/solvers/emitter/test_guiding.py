@@ -126,3 +126,11 @@ def test_a_stream_goes_along_all_of_its_guide_and_then_fills_a_goal():
     assert np.abs(across(position[riding])).max() < 0.4
     seated = (np.abs(position - (5, 6, 0)) < (1.01, 1.01, 0.01)).all(axis=1)
     assert seated.sum() > 800
+
+
+def test_the_automatic_tube_grows_with_a_curve_that_is_scaled_up_from_nothing():
+    rig = Rig(rate=500, lifetime=2, **guide(line(), matrix=lambda t: pose(scale=2 * min(t, 1))))
+    frame = rig.run(72).read()
+    riding = frame["position"][frame["age"] < 1.55]
+    assert riding[:, 0].max() > 19
+    assert np.abs(across(riding)).max() == pytest.approx(0.92 * 0.04 * 20, rel=0.03)
