@@ -100,6 +100,8 @@ def _finished_bake(obj: bpy.types.Object) -> tuple[Bake, Manifest]:
         raise InputError(
             f"agents are promoted from a finished bake, and its state is '{state}'. Bake it first."
         )
+    if manifest.period:
+        raise InputError("the agents of a loop cannot be promoted. Turn loop off, and bake again.")
     return bake, manifest
 
 

@@ -285,8 +285,8 @@ class BakeRun(Run):
         return failure(group.named(str(error), self.names, simulation.name_in))
 
     def progress(self) -> Progress:
-        made = self._manifest
-        done, total = made.of_range(made.finished), made.of_range(len(made.frames))
+        total = self._manifest.of_range(len(self._manifest.frames))
+        done = min(self._manifest.finished, total)
         if self._bake.compiling_flag.exists():
             return Progress(self.name, "compiling", done, total)
         if phase := self._bake.phase():

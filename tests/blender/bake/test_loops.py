@@ -1,15 +1,22 @@
 """A looping bake has no seam, plays on outside its range, and is followed by what reads it."""
 
+from functools import partial
+from itertools import pairwise
+
 import bpy
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from procanim_addon import api
 from procanim_addon.blender.kinds import adapters
 from procanim_addon.core.cache.bake_folder import Bake
+from procanim_addon.core.cache.point_columns import unique_ids
+from support.crowd_stage import figures
 from support.helpers import empty, frame_files, sheet, shown, vertices
 from support.promise_rig import cancel, differing, start
 from support.publish_rig import opened
+from support.simulation_cases import stick_figure
 
 PERIOD = 20
 
@@ -30,6 +37,15 @@ def flag(name="Sim", side=10, **settings):
 def fountain(**settings):
     plain = {"rate": 45, "lifetime": 1.3, "velocity": (0, 0, 5), "spread": 0.5, "model": "sphere"}
     return api.add("emitter", name="Sim", loop=True, **plain | settings)
+
+
+def stream(**settings):
+    """Return a crowd in which two streams swap sides."""
+    ends = [empty("End", location=(x, 0, 0)) for x in (-4, 4)]
+    for end in ends:
+        end.empty_display_type, end.empty_display_size = "CUBE", 1.5
+    plain = {"count": 16, "spawn": ends, "goal": ends, "goal_choice": "farthest"}
+    return api.add("crowd", name="Sim", character=stick_figure(), loop=True, **plain | settings)
 
 
 def places(obj, frame):
@@ -83,8 +99,16 @@ def test_tumbling_twins_keep_their_look_and_pace_over_the_seam_in_slow_motion(sh
 
 
 @pytest.mark.one_bpy
-@pytest.mark.parametrize("build", [flag, lambda: fountain(repulsion=0.02)], ids=["flag", "spray"])
-@pytest.mark.parametrize("loses_lead_in", [False, True])
+@pytest.mark.parametrize(
+    ("build", "loses_lead_in"),
+    [
+        (flag, False),
+        (partial(fountain, repulsion=0.02), False),
+        (fountain, True),
+        pytest.param(stream, False, marks=pytest.mark.exhaustive),
+    ],
+    ids=["flag", "spray", "lost", "crowd"],
+)
 def test_resuming_gives_the_same_bits(short, build, loses_lead_in):
     obj = build()
     api.bake(obj)
@@ -149,3 +173,44 @@ def test_smoke_from_a_loop_of_particles_goes_on_after_its_range(short):
     api.bake()
     amounts = [api.read_volume(gas, frame)["density"].sum() for frame in range(7, PERIOD + 1)]
     assert min(amounts) > 0.6 * max(amounts) > 0
+
+
+def assert_limbs_go_on(obj, period):
+    """No vertex of a figure moves more over the seam than between other frames."""
+    drawn = [np.array(figures(obj, frame)) for frame in range(period - 14, period + 2)]
+    moves = [
+        np.linalg.norm(after[:, None] - before, axis=3).max(axis=2).min(axis=1)
+        for before, after in pairwise(drawn)
+    ]
+    assert np.sort(moves[-1])[-2] < 1.3 * max(np.sort(each)[-2] for each in moves[:-1])
+
+
+def test_a_crowd_with_a_goal_is_a_stream_whose_twins_do_not_meet(short):
+    bpy.context.scene.frame_end = period = 48
+    obj = stream()
+    api.bake(obj)
+    frames = [api.read_frame(obj, frame) for frame in range(1, period + 1)]
+    assert 12 <= np.mean([len(frame["id"]) for frame in frames]) <= 22
+    assert min(pdist(each["position"][each["size"] > 0.9]).min() for each in frames) > 0.3
+    for before, after in pairwise(frames):
+        for one, other in ((before, after), (after, before)):
+            assert (one["size"][~np.isin(unique_ids(one), unique_ids(other))] < 0.1).all()
+    assert_limbs_go_on(obj, period)
+    middles = (np.mean(figures(obj, period + time), axis=1) for time in (0.99, 1))
+    np.testing.assert_allclose(*(np.sort(each, axis=0) for each in middles), atol=0.02)
+    with pytest.raises(api.ProcAnimError, match="agents of a loop cannot be promoted"):
+        api.promote_agents(obj, [0])
+
+
+@pytest.mark.parametrize("follows", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+def test_other_crowds_come_back_in_step(short, follows):
+    bpy.context.scene.frame_end = period = 250 if follows else 40
+    angles = np.linspace(0, 2 * np.pi, 26)
+    path = {1 + 10 * n: (2.5 * np.cos(a), 2.5 * np.sin(a), 0) for n, a in enumerate(angles)}
+    leader = empty("Leader", path) if follows else None
+    obj = api.add("crowd", count=6, character=stick_figure(), leader=leader, loop=True)
+    api.bake(obj)
+    assert_limbs_go_on(obj, period)
+    if not follows:
+        last, first = (api.read_frame(obj, frame)["pose"] for frame in (period, 1))
+        assert np.median(first - last) in (0, 1, 2, 3)

@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ....core.base.errors import InputError
+from ....core.cache.point_columns import unique_ids
 from ....core.characters import quaternions
 from ...base.bulk import column
 from ...base.scratch import go_to
@@ -67,7 +68,7 @@ class CrowdExporter(Exporter):
             points.set_frame(cloud, baked, baked["size"] * _POINT_WIDTH, frame)
             positions = baked["position"] + np.column_stack([shift, rise])
             set_array(crowd.CreatePositionsAttr(), positions, frame)
-            set_array(crowd.CreateIdsAttr(), baked["id"], frame)
+            set_array(crowd.CreateIdsAttr(), unique_ids(baked), frame)
             set_array(crowd.CreateVelocitiesAttr(), baked["velocity"], frame)
             set_array(
                 crowd.CreateOrientationsAttr(), _orientations(baked["heading"], normal), frame

@@ -81,7 +81,8 @@ def _column(nodes: Builder, name: str, unit: float) -> Value:
 def _agents(nodes: Builder, inputs: dict[str, Value]) -> Value:
     """Return points with `pose`, `character`, `size`, `heading` and `slope`, between two frames.
 
-    Agents who have yet to enter have no row, so the next frame's are found by id.
+    Agents who have yet to enter have no row, so the next frame's are found by id, and in a loop
+    by lap too.
     """
     frames = inputs["Frame"], nodes.math("ADD", inputs["Frame"], 1)
     now, then = (
@@ -108,15 +109,18 @@ def _agents(nodes: Builder, inputs: dict[str, Value]) -> Value:
         "ADD", nodes.geo("InputPosition"), nodes.shade("CombineXYZ", *shifts, rise)
     )
     heading = _column(nodes, "heading", columns.HEADING_UNIT)
+    size = _column(nodes, "size", columns.SIZE_UNIT)
 
-    def placed(position: Value, heading: Value, slope: Value) -> Value:
+    def placed(position: Value, heading: Value, slope: Value, size: Value) -> Value:
         points = nodes.geo("SetPosition", now, Position=position)
+        points = nodes.store(points, "size", "FLOAT", size)
         points = nodes.store(points, "heading", "FLOAT", heading)
         return nodes.store(points, "slope", "FLOAT_VECTOR", slope)
 
-    row = nodes.geo("SampleNearest", nodes.geo("SetPosition", then, Position=by_id), by_id)
-    later_id = nodes.row(then, "INT", nodes.geo("InputID"), row)
-    is_there = nodes.math("COMPARE", later_id, nodes.geo("InputID"), 0.5)
+    name = nodes.shade("CombineXYZ", nodes.geo("InputID"), nodes.attribute("lap"))
+    row = nodes.geo("SampleNearest", nodes.geo("SetPosition", then, Position=name), name)
+    unlike = nodes.vector("DISTANCE", nodes.row(then, "FLOAT_VECTOR", name, row), name)
+    is_there = nodes.math("LESS_THAN", unlike, 0.5)
     is_there = nodes.math("MULTIPLY", is_there, nodes.row(then, "FLOAT", 1.0, row))
     fraction = inputs["Fraction"]
     weight = nodes.math("MULTIPLY", fraction, is_there)
@@ -128,11 +132,11 @@ def _agents(nodes: Builder, inputs: dict[str, Value]) -> Value:
         nodes.vector("MULTIPLY_ADD", cache_nodes.stored_velocity(nodes), seconds, between),
         nodes.math("MULTIPLY_ADD", nodes.math("WRAP", turn, math.pi, -math.pi), weight, heading),
         nodes.mix("VECTOR", weight, slope, nodes.row(then, "FLOAT_VECTOR", slope, row)),
+        nodes.mix("FLOAT", weight, size, nodes.row(then, "FLOAT", size, row)),
     )
     # The switch keeps the second file from being read on a whole frame.
     is_between = nodes.math("GREATER_THAN", fraction, _ROUNDING)
-    points = nodes.switch("GEOMETRY", is_between, placed(position, heading, slope), blended)
-    points = nodes.store(points, "size", "FLOAT", _column(nodes, "size", columns.SIZE_UNIT))
+    points = nodes.switch("GEOMETRY", is_between, placed(position, heading, slope, size), blended)
     return nodes.remove_matching(points, "v*", "id_*", "slope_*", "shift_*", "lift")
 
 

@@ -55,6 +55,8 @@ class Arrival:
         self._claim = np.full(count, -1)
         self._place = np.zeros((count, 2))
         self._has_place, self._stands = np.zeros(count, bool), np.zeros(count, bool)
+        #: As of the last `wish`.
+        self.arrived = np.zeros(count, bool)
         #: Those who cross the goal on which they start. No route leads there.
         self._crosses = ~np.isnan(routes.opposite[:, 0]) & (way.distance <= self._extent)
         for goal, party in self._parties.items():
@@ -116,6 +118,7 @@ class Arrival:
             if self._places[goal].is_full:
                 may_insist[self._gather(goal, party[active[party]], way.distance, stalled)] = False
         speed[self._stands] = 0
+        self.arrived[:] = self._stands | near_enough
         return Wish(direction, speed, remaining, may_insist & (stalled > INSISTS_AFTER))
 
     def _hand_out(

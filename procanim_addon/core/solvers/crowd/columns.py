@@ -30,6 +30,8 @@ GAIT = [
     ("clip_frame", "<f4"),
 ]
 ROW = np.dtype(PARTICLE + BODY + GAIT)
+#: In a loop's stream, `lap` tells apart the twins who share an id.
+LAPPED_ROW = np.dtype([*PARTICLE, *BODY, *GAIT, ("lap", "<u2")])
 #: A further column, which a frame has only if some agents have had no way to go so far.
 BARRED = "barred"
 
@@ -38,7 +40,9 @@ def decode(stored: Arrays, settings: Values) -> Arrays:
     """Return a frame's columns as plain quantities."""
     slope = np.stack([stored["slope_x"], stored["slope_y"]], axis=1) / np.float32(SLOPE_UNIT)
     normal = np.hstack([-slope, np.ones((len(slope), 1), np.float32)])
+    lap = {"lap": stored["lap"].astype(int)} if "lap" in stored else {}
     return decode_particles(stored, SPEED_UNIT) | {
+        **lap,
         "heading": stored["heading"] / np.float32(HEADING_UNIT),
         "normal": normal / np.linalg.norm(normal, axis=1, keepdims=True),
         "size": stored["size"] / np.float32(SIZE_UNIT),

@@ -17,6 +17,7 @@ from ...physics.avoidance.neighbourhood import Neighbourhood
 from ...physics.ground import probe
 from . import figure_spacing, footholds, layout, stairs, stepping, treads, words
 from .agents import FIRST_FREE_STREAM, Agents, Build
+from .looping.cycles import Cycles
 
 _REACTION = 0.3  # s. Agents take up to this long to follow a word that they have heard.
 _HURRY = 1.45  # Times its speed that a character with only one gait flees at.
@@ -43,9 +44,10 @@ class Gaits:
         self._ends = np.concatenate([treads.foot_ends(table) for table in tables])
         keys = np.arange(count, dtype=np.uint32)
         self._numbers = uniforms(job.settings["seed"], keys, FIRST_FREE_STREAM, 3)
+        self._cycles = Cycles(self._tables[2]) if job.period else None
         self._hears = np.zeros(count, bool)
         #: By frame, the fraction who do the word at its origin.
-        self._shares = np.zeros(job.frame_end - job.first_frame + 1, np.float32)
+        self._shares = np.zeros(job.last_frame - job.first_frame + 1, np.float32)
 
     def advance(self, agents: Agents, inputs: Chunk, now: float, h: float) -> None:
         """Follow agents that have just moved for `h` seconds, up to the frame `now`."""
@@ -106,6 +108,16 @@ class Gaits:
             *(agents.character, agents.size, agents.position, agents.velocity, agents.heading),
             *(agents.present, self._numbers[2], 1 / self._rate),
         )
+
+    @property
+    def figure_rows(self) -> np.ndarray:
+        """Each figure's row among those of all the characters."""
+        return self._figures["row"]
+
+    def fall_in(self, agents: Agents, rows: np.ndarray, frame: int, left: int) -> None:
+        """Bring a loop's figures into step with these `figure_rows`, over the frames `left`."""
+        if self._cycles:
+            self._cycles.fall_in(self._figures, agents.size, rows, frame, left)
 
     def _listen(self, agents: Agents, inputs: Chunk, now: float) -> None:
         job, settings = self._job, inputs.settings_at(now)

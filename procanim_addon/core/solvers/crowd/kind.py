@@ -6,6 +6,7 @@ from ...base.settings import COMMON, LOOP
 from ..kind import TOGETHER, Kind, Product, by_name
 from ..live_settings import capped
 from . import columns, limits, settings
+from .looping import plan
 from .pose_file import PosedPoints
 
 KIND = Kind(
@@ -15,6 +16,7 @@ KIND = Kind(
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     needs=limits.needs,
     check=limits.check,
+    lead_in=plan.lead_in,
     revision=2,
     plain_preset="walkers",
     together_if={TOGETHER: True},

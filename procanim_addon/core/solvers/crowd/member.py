@@ -41,7 +41,7 @@ class Member:
 
     def __init__(self, first: Chunk, gaits: Gaits, agents: Agents, rows: slice) -> None:
         job = self.job = first.job
-        self.agents, self.rows, self._gaits = agents, rows, gaits
+        self.agents, self.rows, self.gaits = agents, rows, gaits
         self.routes = Routes(first, agents)
         self._fright = Fright(job, agents, self.routes)
         settings, ids = job.settings, np.arange(len(agents), dtype=np.uint32)
@@ -56,14 +56,24 @@ class Member:
         )
         #: A number for each agent's goal that no other crowd of the group has.
         self._errands = rows.start + np.unique(self.routes.goal, return_inverse=True)[1]
+        #: Whether each was on its goal at the last decision.
+        self.arrived = np.zeros(len(agents), bool)
+        self._distances = np.zeros(len(agents))
         self._aim: Following | Arrival
         if LEADER in first.arrays:
             self._aim = Following(agents, settings["seed"])
         else:
             way = self.routes.guide(agents, first, job.first_frame)
             self._aim = Arrival(agents, self.routes, settings, way, rows.start)
+            self.arrived = self._aim.arrived
+            across = np.linalg.norm(self.routes.opposite - agents.position[:, :2], axis=1)
+            self._distances = np.fmax(way.distance, across)
         #: The agents at the last frame, which may lie between two steps.
         self._shown = replace(agents, **{name: getattr(agents, name).copy() for name in _SHOWN})
+
+    def journeys(self) -> np.ndarray:
+        """Return the seconds from each agent's start to its goal, if nothing holds it up."""
+        return self._distances / self._usual
 
     def decide(
         self,
@@ -113,7 +123,7 @@ class Member:
     def show_start(self) -> None:
         for name in _SHOWN:
             getattr(self._shown, name)[:] = getattr(self.agents, name)
-        self._gaits.place(self._shown)  # Whether or not this frame is written.
+        self.gaits.place(self._shown)  # Whether or not this frame is written.
 
     def show(self, inputs: Chunk, frame: int, rewind: float) -> None:
         """Show the agents at `frame`, which is `rewind` seconds before the end of the last step."""
@@ -128,15 +138,21 @@ class Member:
             self.routes.settle(shown)
         shown.velocity[:] = (shown.position - position) * fps
         shown.turn_rate[:] = _wrapped(shown.heading - heading) * fps
-        self._gaits.advance(shown, inputs, frame, 1 / fps)
-        self._gaits.climb(shown, self.routes.floor, frame)
+        self.gaits.advance(shown, inputs, frame, 1 / fps)
+        self.gaits.climb(shown, self.routes.floor, frame)
 
     def keep_figures_clear(self, bodies: Bodies, near: Neighbourhood, walls: np.ndarray) -> None:
-        self._gaits.keep_clear(self._shown, self.rows.start, bodies, near, walls)
+        self.gaits.keep_clear(self._shown, self.rows.start, bodies, near, walls)
 
-    def outputs(self) -> Arrays:
-        rows, present = to_rows(self._shown), self._shown.present
-        self._gaits.write(self._shown, rows)
+    def all_rows(self) -> np.ndarray:
+        """Return the frame's row for every agent, entered or not."""
+        rows = to_rows(self._shown)
+        self.gaits.write(self._shown, rows)
+        return rows
+
+    def outputs(self, rows: np.ndarray) -> Arrays:
+        """Return what to cache of `all_rows`."""
+        present = self._shown.present
         if self.routes.barred.any():
             rows = flaws.marked(rows, {BARRED: self.routes.barred})
         return {"points": rows if present.all() else rows[present]}
@@ -147,12 +163,12 @@ class Member:
 
     def state(self) -> Arrays:
         own = {name: array.copy() for name, array in self._arrays().items()}
-        return own | self._gaits.state() | self.routes.state() | self._fright.state()
+        return own | self.gaits.state() | self.routes.state() | self._fright.state()
 
     def restore(self, state: Arrays) -> None:
         for name, array in self._arrays().items():
             array[:] = state[name]
-        for part in (self._gaits, self.routes, self._fright):
+        for part in (self.gaits, self.routes, self._fright):
             part.restore(state)
 
 

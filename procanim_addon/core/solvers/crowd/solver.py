@@ -7,6 +7,7 @@ their own, so that the frame rate changes nothing: a frame shows a moment of the
 from __future__ import annotations
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from .. import group
 from .agents import CHANGING, joined, new_agents, rows_of
 from .entering import admit
 from .gaits import Gaits
+from .looping import plan
+from .looping.loop import Loop
 from .member import Member
 from .turns import Turns
 from .walls import Walls
@@ -35,8 +38,12 @@ class Solver:
     """Advances a group of crowds a frame at a time (see `kind.Solver`)."""
 
     def __init__(self, job: Job, first: Chunk) -> None:
+        asked, job = job, plan.widened(job, first) if job.period else job
+        first = replace(first, job=job)
         self._job, self._jobs = job, group.member_jobs(job)
         substeps = max(own.settings["substeps"] for own in self._jobs)
+        if job.period and not substeps:  # Each lap must have the same steps.
+            substeps = max(round(_STEP_RATE / job.fps), 1)
         self._rate = substeps * job.fps or _STEP_RATE
         self._steps_a_decision = max(round(self._rate / _DECISION_RATE), 1)
         self._steps = 0
@@ -45,15 +52,16 @@ class Solver:
         self._add_members(chunks)
         agents = self.agents
         facing = np.stack([np.cos(agents.heading), np.sin(agents.heading)], axis=1)
-        self._bodies = Bodies(
-            agents.position, facing, agents.radius, agents.half_length, agents.height
-        )
+        sizes = (each.copy() for each in (agents.radius, agents.half_length, agents.height))
+        self._bodies = Bodies(agents.position, facing, *sizes)
         self._walkers = new_walkers(
             agents.walk_speed, agents.velocity, agents.heading, agents.turn_rate
         )
-        self._entries = np.concatenate([member.entries for member in self.members])
         self._walls = Walls(job, self.members, self._bodies)
         self._turns = Turns(self.members, agents)
+        self._loop = None
+        if job.period:
+            self._loop = Loop(asked, chunks, self.members, self._bodies, self._walkers)
         self._start(first, chunks)
 
     def _add_members(self, chunks: list[Chunk]) -> None:
@@ -84,6 +92,15 @@ class Solver:
             member.show_start()
 
     def advance(self, frame: int, inputs: Chunk) -> None:
+        if self._loop is None:
+            self._solve_frame(frame, inputs)
+            return
+        if self._loop.is_busy:
+            self._loop.depart()
+            self._solve_frame(frame, inputs)
+        self._loop.arrive(frame + 1)
+
+    def _solve_frame(self, frame: int, inputs: Chunk) -> None:
         job, chunks = self._job, group.member_chunks(inputs, self._jobs)
         due = round((frame + 1 - job.first_frame) * self._rate / job.fps, 6)
         while self._steps < due:
@@ -114,13 +131,16 @@ class Solver:
     ) -> None:
         """Let agents enter, find their neighbours, and choose their courses."""
         bodies, walkers, present = self._bodies, self._walkers, self.agents.present
-        new = np.flatnonzero(~present & (self._entries <= now + 1e-6))
+        entries = np.concatenate([member.entries for member in self.members])
+        new = np.flatnonzero(~present & (entries <= now + 1e-6))
         new = admit(bodies, present, new) if len(new) else new
         self._find_neighbours()
         for index, (member, own) in enumerate(zip(self.members, chunks, strict=True)):
             with group.blaming(index, len(chunks)):
                 member.decide(own, now, seconds, self._near, self._walls.dodges, walkers)
         self._turns.keep(walkers, seconds)
+        if self._loop:
+            self._loop.direct(now)
         if starting:  # Each must see the others as under way, or it would wait for them.
             walkers.speed[:] = walkers.wish[:, 2]
             walkers.velocity[:, :2] = walkers.wish[:, :2] * walkers.wish[:, 2:]
@@ -136,7 +156,9 @@ class Solver:
         self._near = find_neighbours(self._bodies, np.flatnonzero(agents.present), float(reach))
 
     def outputs(self) -> Arrays:
-        return group.join([member.outputs() for member in self.members])
+        if self._loop:
+            return group.join(self._loop.outputs())
+        return group.join([member.outputs(member.all_rows()) for member in self.members])
 
     def _arrays(self) -> Arrays:
         arrays = {name: getattr(self.agents, name) for name in CHANGING}
@@ -158,6 +180,7 @@ class Solver:
     def state(self) -> Arrays:
         own = self._arrays() | {f"near.{name}": each for name, each in self._near._asdict().items()}
         own = {name: array.copy() for name, array in own.items()} | {"steps": np.array(self._steps)}
+        own |= self._loop.state() if self._loop else {}
         return own | group.join([member.state() for member in self.members])
 
     def restore(self, state: Arrays) -> None:
@@ -165,5 +188,7 @@ class Solver:
             array[:] = state[name]
         self._near = Neighbourhood(*(state[f"near.{n}"].copy() for n in Neighbourhood._fields))
         self._steps = int(state["steps"])
+        if self._loop:
+            self._loop.restore(state)
         for member, own in zip(self.members, group.split(state, len(self.members)), strict=True):
             member.restore(own)
