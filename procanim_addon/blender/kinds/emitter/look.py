@@ -16,7 +16,7 @@ from ...base import units
 from ...base.scenes import scene_of
 from ...nodes import playback
 from ...scene import simulation
-from . import grain_setup, materials, sweet_material
+from . import goals, grain_setup, materials, sweet_material
 from .playback import AS_BAKED, WIRING, build
 
 #: Under this many, Cycles shows overlapping billboards as black squares.
@@ -26,6 +26,7 @@ ENOUGH_TRANSPARENCY = 64
 def ensure_playback(obj: bpy.types.Object) -> None:
     if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
         changed(obj, None)
+    goals.fit(obj, again=True)
 
 
 def baked_inputs(folder: str, manifest: Manifest) -> Values:
@@ -36,6 +37,7 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     modifier, emitter = playback.modifier_of(obj), simulation.stored(obj)
     if modifier is None:
         return
+    goals.fit(obj)
     unit = units.of(obj)
     velocity, outward = emitter.velocity * unit, abs(emitter.normal_speed) * unit
     stray = math.hypot(*velocity) * math.sin(min(emitter.spread, math.pi / 2))

@@ -11,7 +11,7 @@ from ....core.pipeline import presets
 from ...assets import preset_colliders, solids
 from ...base import units
 from ...scene import simulation
-from . import look
+from . import goals, look
 from .release import sweep
 
 
@@ -31,6 +31,8 @@ def add_helpers(obj: bpy.types.Object, scene: Values, given: Values) -> None:
         )
         simulation.store_values(obj, {name: fitted[name] for name in fitted.keys() - given.keys()})
         look.changed(obj, None)
+    if "goal" in scene:
+        goals.add_shapes(obj, scene["goal"], given)
     for layout in () if "colliders" in given else scene.get("colliders", ()):
         preset_colliders.add(obj, layout)
 

@@ -35,11 +35,13 @@ class FlockAdapter(Adapter):
             self.changed(obj, None)
         elif table.is_due(obj):  # As when its ground has been deleted.
             self.changed(obj, None)
+        fitting.fit_to_goal(obj, again=True)
 
     def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
         modifier, flock = playback.modifier_of(obj), simulation.stored(obj)
         if modifier is None:
             return
+        fitting.fit_to_goal(obj)
         radius = flock.spawn_radius * units.of(obj)
         radii = [radius, radius * flock.spawn_flatness]
         playback.set_inputs(

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from bpy.types import Object
@@ -17,12 +17,14 @@ from ....core.base.settings import Values
 from ....core.solvers.flock import builds
 from ....core.solvers.flock.herd import room
 from ....core.solvers.flock.leader_file import LeaderPath
+from ....core.solvers.flock.settings import BUILT_IN_MODELS
 from ...base import compat, dependencies, units
 from ...base.placement import world_bounds
 from ...base.scenes import scene_of
 from ...base.scratch import world_position
 from ...sampling import ground_arrays
 from ...scene import simulation
+from .. import goal_fitting
 from .leader import key_path
 from .posing import table
 
@@ -35,6 +37,8 @@ _FITTED = ("count", "max_speed", "min_speed", "trail", "preroll")
 _HERD, _ROUND = 0.14, 0.27
 _CORNERING = 1.5  # m/s², which leaves those on the outside some in hand.
 _SECONDS = 2.0  # Of Trail and of Pre-roll.
+#: Boids are shrunk to suit a goal on which they are closer than this, in metres.
+_ROOM_ON_GOAL = 0.2
 
 
 def _read(obj: Object) -> Values:
@@ -108,6 +112,18 @@ def fit(obj: Object) -> None:
     _write(obj, record)
     if leads and record.get("place") == list(obj.location):
         place(obj)
+
+
+def fit_to_goal(obj: Object, again: bool = False) -> None:
+    """Shrink built-in models that would blot out the goal's shape. See `goal_fitting.fit`."""
+
+    def suit(spacing: Callable[[float], float]) -> Values:
+        flock = simulation.stored(obj)
+        if flock.model not in BUILT_IN_MODELS or table.role_of(obj):
+            return {}
+        return {"scale": min(float(f"{spacing(flock.count) / _ROOM_ON_GOAL:.2g}") or 1.0, 1.0)}
+
+    goal_fitting.fit(obj, {"scale": 1.0}, suit, again)
 
 
 def _suit(

@@ -8,19 +8,26 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import bare_kernel
+from ...geometry.arrays import spread
 from ...geometry.median_splits import KEY, select
 
 #: A set is flat if its least variance is under this share of the next.
 _FLAT = 0.25
 #: How much the other axes count in a split, for a set that has no extent along it.
 _TIE_BREAK = 1e-3
+#: The flow's rounds, the points that it looks at, and the quantiles that it aligns.
+_ROUNDS, _SAMPLE, _QUANTILES = 20, 4096, 48
 
 
-def match(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Return for each of `points` (n, 3) the index of its partner among as many `others`."""
+def match(points: np.ndarray, others: np.ndarray, smooth: bool = False) -> np.ndarray:
+    """Return for each of `points` (n, 3) the index of its partner among as many `others`.
+
+    The halves tear apart in straight lines. `smooth` takes longer, and leaves them little to do.
+    """
     tables, orders = np.zeros((2, len(points), 4), np.float32), np.empty((2, len(points)), int)
     own, other = _standardised(points), _standardised(others)
-    tables[0, :, :3], tables[1, :, :3] = own, other @ _into_plane(own, other).T
+    other = other @ _into_plane(own, other).T
+    tables[0, :, :3], tables[1, :, :3] = _flowed(own, other) if smooth else own, other
     orders[:] = np.arange(len(points))
     _split_both(tables, orders, np.empty((64, 2), np.int64))
     partners = np.empty(len(points), int)
@@ -46,6 +53,22 @@ def _into_plane(own: np.ndarray, other: np.ndarray) -> np.ndarray:
     given = given if wanted @ given > -0.5 else -given
     skew = np.outer(wanted, given) - np.outer(given, wanted)
     return np.eye(3) + skew + skew @ skew / (1 + wanted @ given)
+
+
+def _flowed(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Bend `own` smoothly toward `other`, by sliced optimal transport (Pitié et al. 2005)."""
+    random, count = np.random.default_rng(0), min(len(own), _SAMPLE)
+    some = spread(count, len(own)) if count < len(own) else np.arange(count)
+    ranks = np.linspace(0, count - 1, _QUANTILES).astype(int)
+    own, other = own.T, other[some].T
+    for _ in range(_ROUNDS):
+        axes = np.linalg.qr(random.normal(size=(3, 3)))[0]
+        along = axes @ own
+        knots, wanted = (np.sort(each)[:, ranks] for each in (along[:, some], axes @ other))
+        for axis in range(3):
+            along[axis] += np.interp(along[axis], knots[axis], wanted[axis] - knots[axis])
+        own = axes.T @ along
+    return own.T
 
 
 @bare_kernel

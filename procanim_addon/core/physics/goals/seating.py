@@ -77,7 +77,7 @@ class Seating:
     def _matched(self, seats: np.ndarray, partners: np.ndarray) -> np.ndarray:
         if not len(seats) or len(seats) != len(partners):
             return seats
-        return seats[match(partners, spreading.points_of(seats, self._vertices))]
+        return seats[match(partners, spreading.points_of(seats, self._vertices), smooth=True)]
 
     def extend(self, count: int, previous: Seating | None) -> None:
         """Add seats up to `count`, each near those that its neighbours on `previous` have."""

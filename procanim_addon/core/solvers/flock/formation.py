@@ -26,8 +26,8 @@ from .records import WALL
 #: least this share of Max Speed. So it sways, and only real travel turns it.
 _HEADWIND, _MIN_HEADWIND = 2.5, 0.02
 _TURN_TIME = 0.3  # Seconds in which that wind comes round to the flock's course.
-#: The share of Flight Time for which a bird with a collider just ahead flies free, to get round it.
-_DODGING = 0.3
+#: Seconds for which a bird with a collider just ahead flies free, to get round it.
+_DODGING = 1.5
 
 
 class Formation:
@@ -161,7 +161,7 @@ def _loosen_for_walls(
     ahead = velocity * (settings["look_ahead"] * (1 - urgency))
     depth = np.sum((start + ahead - holds[AIM : AIM + 3]) * walls, axis=0)
     is_behind = depth > 2 * (settings["body_radius"] + settings["clearance"]) * urgency
-    most = np.where(is_behind, 1 - (1 + _DODGING) * urgency, 1)
+    most = np.where(is_behind, 1 - (1 + _DODGING / settings["goal_time"]) * urgency, 1)
     holds[GRIP] = np.minimum(holds[GRIP], most)
 
 
