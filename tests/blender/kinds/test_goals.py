@@ -9,6 +9,8 @@ from scipy.spatial import cKDTree
 from procanim_addon import api
 from support.helpers import empty
 
+pytestmark = pytest.mark.usefixtures("scene")
+
 BURST = {"burst": 600, "rate": 0, "normal_speed": 1, "goal_time": 0.2}
 
 

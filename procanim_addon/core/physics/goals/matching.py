@@ -17,6 +17,8 @@ _FLAT = 0.25
 _TIE_BREAK = 1e-3
 #: The flow's rounds, the points that it looks at, and the quantiles that it aligns.
 _ROUNDS, _SAMPLE, _QUANTILES = 20, 4096, 48
+#: The share of the way that a round goes. Whole strides would twist the set.
+_STRIDE = 0.4
 
 
 def match(points: np.ndarray, others: np.ndarray, smooth: bool = False) -> np.ndarray:
@@ -65,8 +67,9 @@ def _flowed(own: np.ndarray, other: np.ndarray) -> np.ndarray:
         axes = np.linalg.qr(random.normal(size=(3, 3)))[0]
         along = axes @ own
         knots, wanted = (np.sort(each)[:, ranks] for each in (along[:, some], axes @ other))
+        shifts = _STRIDE * (wanted - knots)
         for axis in range(3):
-            along[axis] += np.interp(along[axis], knots[axis], wanted[axis] - knots[axis])
+            along[axis] += np.interp(along[axis], knots[axis], shifts[axis])
         own = axes.T @ along
     return own.T
 
