@@ -58,8 +58,6 @@ class Rig:
         arrays |= {name: sampled(value, times) for name, value in self._animated.items()}
         for name, value in self._keyed.items():
             arrays[SETTING + name] = np.array([value(t) for t in times], float)
-        for name, value in self._animated.items():
-            arrays[name] = np.array([value(t) for t in times], float)
         if self._predator:
             arrays["predators"] = np.array([[self._predator(t)] for t in times], float)
         if self._leader:

@@ -27,8 +27,7 @@ def goal_arrays(*shapes):
         for ending, width in ((layout.TRIANGLES, 3), (layout.EDGES, 2)):
             own = elements if elements.shape[1] == width else np.zeros((0, width))
             static[name + ending] = np.asarray(own, np.int32)
-        matrix = pose() if shape.matrix is None else shape.matrix
-        animated[name + layout.MATRIX] = matrix if callable(matrix) else lambda _, m=matrix: m
+        animated[name + layout.MATRIX] = pose() if shape.matrix is None else shape.matrix
         if shape.bend:
             animated[name + layout.VERTICES] = shape.bend
     return {"static": static, "animated": animated}

@@ -41,11 +41,11 @@ def test_the_add_buttons_default_spells_the_artists_text(kind):
     word = text("Hello")
     bpy.ops.procanim.add(kind=kind)
     (sim,) = api.simulations()
+    bpy.context.scene.frame_end = 60
     before = api.settings(sim)
     getattr(sim.procanim, kind).goal = word
     small = api.settings(sim)["scale"]
     word.scale = 3, 3, 3
-    bpy.context.scene.frame_end = 60
     api.bake(sim)
     away, gap = distances(sim, 60, word)
     assert np.mean(away < 0.03) > 0.75

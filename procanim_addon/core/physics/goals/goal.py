@@ -136,7 +136,7 @@ class Goal:
         return holds
 
     def targets(
-        self, start: float, end: float, max_speed: float = math.inf, flutter: float = 0
+        self, start: float, end: float, max_speed: float = 1e12, flutter: float = 0
     ) -> Targets:
         """Return what `steer` needs for the step between two fractions of the frame."""
         step, fps = np.zeros(1, STEP)[0], self._job.fps
@@ -147,15 +147,15 @@ class Goal:
         step["end"], step["stagger"] = began + end * SAMPLES_PER_FRAME, self._stagger
         step["flight_time"] = self._inputs.settings_at(self._frame + end)["goal_time"]
         step["max_speed"], step["flutter"] = max_speed, flutter
-        poses, firsts = [np.zeros((0, 6), np.float32)], np.full(len(self._seatings), -1)
+        # Slots on a shape with no surface read the first vertex.
+        poses, firsts = [np.zeros((1, 6), np.float32)], np.full(len(self._seatings), -1)
         for number in self._in_use:
             if len(self._seatings[number].seats) == self.slots:
                 firsts[number] = sum(map(len, poses))
                 poses.append(self._seatings[number].pose(end))
         reseated = self._reseated & (start == 0)
-        return Targets(
-            step, self._history, self._turns, self._seats, np.vstack(poses), firsts, reseated
-        )
+        vertices = np.ascontiguousarray(np.vstack(poses).T)
+        return Targets(step, self._history, self._turns, self._seats, vertices, firsts, reseated)
 
     def state(self) -> Arrays:
         state = {"goal.history": self._history.copy(), "goal.turns": self._turns.copy()}

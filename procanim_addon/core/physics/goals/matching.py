@@ -19,6 +19,7 @@ _TIE_BREAK = 1e-3
 _ROUNDS, _SAMPLE, _QUANTILES = 20, 4096, 48
 #: The share of the way that a round goes. Whole strides would twist the set.
 _STRIDE = 0.4
+_BINS = 8192
 
 
 def match(points: np.ndarray, others: np.ndarray, smooth: bool = False) -> np.ndarray:
@@ -69,7 +70,11 @@ def _flowed(own: np.ndarray, other: np.ndarray) -> np.ndarray:
         knots, wanted = (np.sort(each)[:, ranks] for each in (along[:, some], axes @ other))
         shifts = _STRIDE * (wanted - knots)
         for axis in range(3):
-            along[axis] += np.interp(along[axis], knots[axis], shifts[axis])
+            low, size = knots[axis, 0], np.ptp(knots[axis]) + 1e-9
+            # From a table, since searching the knots for each of a million points is slow.
+            table = np.interp(np.linspace(low, low + size, _BINS), knots[axis], shifts[axis])
+            bins = ((along[axis] - low) * (_BINS / size)).astype(int)
+            along[axis] += table.take(bins, mode="clip")
         own = axes.T @ along
     return own.T
 

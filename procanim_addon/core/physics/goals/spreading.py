@@ -15,6 +15,9 @@ from .layout import SEAT
 _MIN_TRIES, _MAX_TRIES, _TRIES_IN_ALL = 4, 64, 2**19
 #: No gap is much wider than this times the square root of the area for a seat.
 _WIDEST_GAP = 0.9
+#: Of many new seats, each is drawn from the share of the surface that so many would cover. That
+#: window moves steadily on, which keeps the work in the processor's cache. They are then shuffled.
+_WINDOW = 2048
 _FIRST_STREAM = 300
 
 
@@ -88,6 +91,9 @@ def over_triangles(
         cells = np.full(1 << stop.bit_length(), -1, np.int32)
         args = vertices, triangles, totals, reach, tries, seed
         _add_seats(done, stop, points, cells, seats, *args)
+        if stop - done > _WINDOW:
+            order = np.random.default_rng([seed, done]).permutation(stop - done)
+            seats[done:stop] = seats[done:stop].take(order)
         done = stop
     return seats[len(taken) :]
 
@@ -142,19 +148,22 @@ def _add_seats(
     seed: int,
 ) -> None:
     """Choose the seats from `start` to `stop`. A hash grid takes the points as they come."""
+    window = min(stop - start, _WINDOW)
     for index in range(start):
         _insert(points, cells, index, 0.5 / reach)
     for index in range(start, stop):
         best, state = -1.0, stream(seed, _FIRST_STREAM + index)
         for attempt in range(tries):
-            drawn = uniform(state, np.uint32(3 * attempt)) * totals[-1]
+            ahead = index - start + uniform(state, np.uint32(2 * attempt)) * window
+            drawn = ahead / (stop - start) % 1 * totals[-1]
             low, high = 0, len(totals) - 1
             while low < high:
                 middle = (low + high) // 2
                 low, high = (middle + 1, high) if totals[middle] <= drawn else (low, middle)
-            u = float(uniform(state, np.uint32(3 * attempt + 1)))
-            v = float(uniform(state, np.uint32(3 * attempt + 2)))
-            u, v = (1 - u, 1 - v) if u + v > 1 else (u, v)
+            before = totals[low - 1] if low else 0.0
+            out = math.sqrt(min((drawn - before) / max(totals[low] - before, 1e-300), 1.0))
+            v = out * uniform(state, np.uint32(2 * attempt + 1))
+            u = out - v
             corners = triangles[low]
             a, b, c, w = vertices[corners[0]], vertices[corners[1]], vertices[corners[2]], 1 - u - v
             at = (

@@ -20,13 +20,13 @@ from ...physics.goals.layout import AIM, GRIP, HOLD_ROWS, PULL, SLOT
 from ...physics.goals.steering import FLUTTER_RATES, steer
 from ...physics.ground import layout as ground
 from .orientation import turn_body
-from .records import WALL
+from .records import SWERVE, WALL
 
 #: A hovering bird faces into a headwind that is this many times as fast as its flutter, and at
 #: least this share of Max Speed. So it sways, and only real travel turns it.
 _HEADWIND, _MIN_HEADWIND = 2.5, 0.02
 _TURN_TIME = 0.3  # Seconds in which that wind comes round to the flock's course.
-#: Seconds for which a bird with a collider just ahead flies free, to get round it.
+#: Seconds for which a bird with a collider just ahead flies on, to get round it.
 _DODGING = 1.5
 
 
@@ -72,7 +72,9 @@ class Formation:
             own = block[:, : last - first]
             own[: len(paths)] = paths[:, first:last]
             own[sphere_rows.START_TIME], own[sphere_rows.END_TIME] = 0, 1
-            steer(holds, first, last, block, targets)
+            padded = np.pad(holds[:, first:last], ((0, 0), (0, WIDTH)))
+            steer(padded, 0, last - first, block, targets)
+            holds[:, first:last] = padded[:, :-WIDTH]
             paths[:, first:last] = own[: len(paths)]
 
         self._blocks.run(work, 0, self._count)
@@ -99,23 +101,30 @@ class Formation:
     ) -> None:
         """Redo the step of free flight from the table `before`, for the birds that are held."""
         ids, h = self._ids(boids), float(step["h"])
-        holds = np.ascontiguousarray(self.holds.take(ids, axis=1))
+        holds = self.holds.take(ids, axis=1)
         start, was = np.split(before[POSITION : VELOCITY + 3, : len(ids)], 2)
         free = boids[VELOCITY : VELOCITY + 3, : len(ids)]
         holds[GRIP] = np.minimum(holds[GRIP], _calm(start, predators, step))
+        dodging = np.zeros(len(ids), bool)
         if step["obstacles"]:
             _loosen_for_walls(holds, start, was, avoidance[WALL : WALL + 3, : len(ids)], settings)
+            # Steering with the others would keep them milling about in front of it.
+            dodging = (holds[GRIP] < 0) & (holds[PULL] > 0)
+            way = (was + h * avoidance[SWERVE : SWERVE + 3, : len(ids)])[:, dodging]
+            speed = np.linalg.norm(was[:, dodging], axis=0)
+            speed += (settings["max_speed"] - speed) * -math.expm1(-h / _DODGING)
+            free[:, dodging] = unit(way.T).T * speed
         paths = np.vstack([start, start + free * h, was, free])
         flutter = settings["goal_flutter"] * self._goal.spacing
         self._steer(holds, paths, *span, settings["max_speed"], flutter)
         self.holds[:, ids] = holds
 
         _, end, _, velocity = np.split(paths, 4)
-        is_held = holds[GRIP] > 0
+        is_held = (holds[GRIP] > 0) | dodging
         np.copyto(boids[POSITION : POSITION + 3, : len(ids)], end, where=is_held)
         np.copyto(free, velocity, where=is_held)
         airspeed = max(
-            _HEADWIND * FLUTTER_RATES[1] * flutter, _MIN_HEADWIND * settings["max_speed"]
+            _HEADWIND * math.tau * FLUTTER_RATES[1] * flutter, _MIN_HEADWIND * settings["max_speed"]
         )
         air = velocity + self._headwind(velocity, airspeed, h) * np.maximum(holds[GRIP], 0)
         # At the speed of a range a second at least, since a slow body is slow to turn.
