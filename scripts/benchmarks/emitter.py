@@ -120,6 +120,20 @@ def _guided(frames: int, folder: Path) -> Figures:
     return measures.bake(emitter, frames, folder, 1)
 
 
+def _on_goal(frames: int, folder: Path) -> Figures:
+    """Gather the reference scene's particles on a turning monkey's head above it."""
+    from procanim_addon import api
+
+    frames = min(frames, _FRAMES)
+    emitter, head = _emitter(frames), add_mesh("monkey", size=4, location=(0, 0, 7))
+    for frame in (1, _FRAMES):
+        head.rotation_euler.z = frame / _FPS
+        head.keyframe_insert("rotation_euler", frame=frame)
+    api.update(emitter, goal=head)
+    figures = measures.bake(emitter, frames, folder, 1)
+    return figures | {"ms_a_later_frame": measures.later_frame_ms(figures, frames)}
+
+
 def _tenfold(frames: int, folder: Path) -> Figures:
     bake = partial(_bake, min(frames, _TENFOLD_FRAMES))
     return measures.tenfold(bake, folder, burst=(_COUNT, _LARGE_COUNT))
@@ -203,6 +217,7 @@ CASES: dict[str, Case] = {
     "emitter": partial(_bake, rounds=ROUNDS),
     "emitter_x10": _tenfold,
     "emitter_default": _default_bake,
+    "emitter_goal": _on_goal,
     "emitter_mesh": lambda frames, folder: _bake(frames, folder, mesh=True),
     "emitter_guided": _guided,
     "emitter_solver": _solver,
