@@ -130,6 +130,8 @@ class MeshProxy:
         self, stand_in: bpy.types.Object, weighted: bool, details: DetailReader | None = None
     ) -> None:
         self._proxy, self._weighted, self._details = stand_in, weighted, details
+        #: Whether its vertices may slide over its surface, as a Boolean's do, and their UVs change.
+        self.slides = False
 
     @staticmethod
     def stand_in(build: Callable[[Builder], Value], helpers: Helpers) -> bpy.types.Object:
@@ -159,6 +161,8 @@ class MeshProxy:
         is_still = weights is None or last.weights is None or np.array_equal(weights, last.weights)
         if is_still and np.array_equal(vertices, last.vertices):
             return last
+        if self.slides and last.details:
+            return self.surface(depsgraph)
         return replace(last, vertices=vertices, weights=weights)
 
     def vertices(self, depsgraph: bpy.types.Depsgraph) -> np.ndarray:
@@ -206,7 +210,9 @@ class ProxyFactory:
         source = rendered_copy(obj, helpers, played=True) if played else _as_rendered(obj, helpers)
         proxy = _stand_in(tree, self._mesh, self._helpers)
         compat.set_input(proxy.modifiers[0], tree.interface.items_tree[_SOURCE].identifier, source)
-        return MeshProxy(proxy, bool(group), details)
+        reader = MeshProxy(proxy, bool(group), details)
+        reader.slides = any(modifier.type == "BOOLEAN" for modifier in mesh_inputs.modifiers(obj))
+        return reader
 
 
 def _require_group(obj: bpy.types.Object, group: str) -> None:

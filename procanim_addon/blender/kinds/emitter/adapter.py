@@ -38,7 +38,7 @@ class EmitterAdapter(Adapter):
 
     def defaults(self, obj: bpy.types.Object, preset: Values, given: Values) -> Values:
         # Flames from a textured log are still to be flames.
-        values = {"source_color": "off"} if "color_ramp" in preset else {}
+        values: Values = {"source_color": "off"} if "color_ramp" in preset else {}
         if given.get("release_object") or given.get("release_group"):
             values |= {"source": "faces", "rate": 0.0, "burst": 10_000}
         elif given.get("fill"):

@@ -12,14 +12,20 @@ from ....core.base.errors import InputError
 from ....core.base.job import Arrays
 from ....core.solvers.emitter import settings as names
 from ....core.solvers.emitter.packing import settings as packing
-from ....core.solvers.emitter.release.settings import DENSITY
+from ....core.solvers.emitter.release.settings import CUT, DENSITY
 from ...sampling import mesh_digests, series_arrays
 from ...sampling.samples import Request, Samples, Surface
 from ...scene import mesh_inputs, simulation
+from ...scene.products import has_baked_surface
 from .paint.palette import Palette
 from .release import releaser
 
 _WEIGHING = ("VERTEX_WEIGHT_", "DYNAMIC_PAINT", "DATA_TRANSFER", "NODES")
+#: Modifiers that are taken not to move a surface over time.
+_STILL = (
+    *("ARRAY", "BEVEL", "BOOLEAN", "BUILD", "COLLISION", "EDGE_SPLIT", "MASK", "MIRROR"),
+    *("SOLIDIFY", "SUBSURF", "TRIANGULATE", "VERTEX_WEIGHT_", "WEIGHTED_NORMAL", "WELD"),
+)
 
 
 class Source:
@@ -57,6 +63,8 @@ class Source:
     def _details(self, mesh: Mesh) -> Arrays:
         """Read the colours of the evaluated mesh, and its density if another group is followed."""
         found = self._colours.read(mesh) if self._colours else {}
+        if releaser.waits(self._obj) and _is_only_cut(self.object):
+            found[CUT] = np.zeros(0)
         if self._density and self._settings.release_group:
             found[DENSITY] = _weights(mesh, self.object, self._density)
         return found
@@ -79,8 +87,7 @@ class Source:
         arrays = {names.MESH_VERTICES: surface.vertices, names.MESH_TRIANGLES: surface.triangles}
         if self._group and surface.weights is not None:
             arrays[names.MESH_WEIGHTS] = surface.weights
-        if DENSITY in surface.details:
-            arrays[DENSITY] = surface.details[DENSITY]
+        arrays |= {name: rows for name, rows in surface.details.items() if name in (DENSITY, CUT)}
         if self._colours and "corners" in surface.details:
             arrays |= self._colours.static(surface.details)
         if self._settings.fill and self._settings.source == "volume":
@@ -157,6 +164,13 @@ def _weights(mesh: Mesh, source: Object, name: str) -> np.ndarray:
     for vertex in mesh.vertices:
         weights[vertex.index] = sum(each.weight for each in vertex.groups if each.group == index)
     return weights
+
+
+def _is_only_cut(source: Object) -> bool:
+    """Return whether a Boolean cuts a surface that otherwise stays where it is."""
+    types = [modifier.type for modifier in mesh_inputs.modifiers(source)]
+    moves = getattr(source.data, "shape_keys", None) or has_baked_surface(source)
+    return "BOOLEAN" in types and not moves and all(each.startswith(_STILL) for each in types)
 
 
 def _may_gain_weight(source: Object) -> bool:

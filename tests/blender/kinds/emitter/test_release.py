@@ -169,6 +169,17 @@ def test_faces_that_a_modifier_removes_release_their_particles(scene):
     assert np.mean((late > -0.01) & (late < 2.01)) > 0.97
 
 
+def test_a_boolean_releases_what_it_cuts_away_though_the_vertex_count_stays(scene):
+    source, cutter = cube(), sweeping("mesh")
+    source.modifiers.new("Cut", "BOOLEAN").object = cutter
+    far = empty("Far", location=(50, 0, 0))
+    dust = api.add("emitter", source_object=source, release_object=far, vanish=False, **FLOATING)
+    api.bake(dust)
+    first, frame = api.read_frame(dust, 1), api.read_frame(dust, 7)
+    assert np.allclose(frame["position"], first["position"], atol=0.01)
+    assert np.mean((frame["age"] > 0) == (first["position"][:, 0] < 0.25)) > 0.99
+
+
 def test_a_checkpoint_goes_on_bit_for_bit(scene):
     source = weighted()
     source.modifiers.new("Wave", "WAVE")

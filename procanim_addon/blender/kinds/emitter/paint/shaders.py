@@ -261,7 +261,8 @@ class _Scope:
 
     def checker(self, node: Node, inputs: _Inputs, output: NodeSocket) -> Formula:
         cells = ["checker", self._scaled_point(node)]
-        return cells if output.type == "VALUE" else _mix(cells, *map(self.of, inputs[2:0:-1]))
+        first, second = map(self.of, inputs[1:3])
+        return cells if output.type == "VALUE" else _mix(cells, second, first)
 
     def noise(self, node: Node, inputs: _Inputs, output: NodeSocket) -> Formula:
         if (node.noise_dimensions, node.noise_type, node.normalize) != ("3D", "FBM", True):

@@ -106,7 +106,10 @@ def _sphere(points: np.ndarray, turn: np.ndarray, reach: float) -> tuple[Vector,
     nearest = min(
         distances.min(), np.linalg.norm(np.maximum(abs(centre - middle) - half, 0)) + reach / 2
     )
-    return Vector(turn @ centre), [max(nearest - 1.2 * reach, 0.01 * half.max()), distances.max()]
+    return Vector(turn @ centre), [
+        max(float(nearest) - 1.2 * reach, 0.01 * half.max()),
+        distances.max(),
+    ]
 
 
 def _add_empty(obj: Object, centre: Vector, radii: list[float], lasts: float) -> Object:
@@ -114,7 +117,7 @@ def _add_empty(obj: Object, centre: Vector, radii: list[float], lasts: float) ->
     simulation.collection_of(obj).objects.link(empty)
     empty.empty_display_type, empty.location = "SPHERE", centre
     first, last = simulation.frame_range(obj)
-    frames = max(round(min(lasts * simulation.frame_rate(scene_of(obj)), 0.6 * (last - first))), 1)
+    frames = max(round(min(lasts * simulation.frame_rate(scene_of(obj)), 0.7 * (last - first))), 1)
     # A third key has it catch up with a limb that has swung away.
     for number, radius in enumerate([*radii, 3 * radii[-1]]):
         empty.scale = (radius,) * 3

@@ -113,7 +113,7 @@ class PointsAndRemains(Points):
     def remove_orphans(self) -> None:
         def is_orphan(modifier: NodesModifier) -> bool:
             owner = vanishing.emitter_of(modifier)
-            is_there = simulation.is_kind(owner, "emitter") and owner.users_collection
+            is_there = owner and simulation.is_kind(owner, "emitter") and owner.users_collection
             return not is_there or _source(owner) != modifier.id_data
 
         _remove(list(filter(is_orphan, vanishing.all_modifiers())))

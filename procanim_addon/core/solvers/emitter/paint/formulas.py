@@ -66,7 +66,7 @@ def _number(row: np.ndarray) -> np.ndarray:
 
 def _weighted(value: np.ndarray, weights: Sequence[float]) -> np.ndarray:
     # Not a matrix product, whose rounding may depend on how many points there are.
-    return sum(np.float32(weight) * row for weight, row in zip(weights, value, strict=False))
+    return (np.array(weights, np.float32)[:, None] * value[:3]).sum(axis=0)
 
 
 def _table(value: np.ndarray, rows: list[list[float]], stepped: bool) -> np.ndarray:

@@ -27,7 +27,8 @@ class Painter:
         `corners` are the rows of `settings.CORNERS` that the points lie on, and `blend` is
         (corners, n).
         """
-        channels = sum(corners[:, corner].T * weights for corner, weights in enumerate(blend))
+        a, *others = (corners[:, corner].T * weights for corner, weights in enumerate(blend))
+        channels = sum(others, a)
         materials = corners[:, 0, -1].astype(int)
         colours = np.empty((3, len(corners)), np.float32)
         for number in np.unique(materials):

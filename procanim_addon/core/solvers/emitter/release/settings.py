@@ -38,6 +38,8 @@ SHAPES = ("none", "mesh", "sphere", "box", "half-space")
 RELEASE = "release"
 #: Static, (v,): the density on the first frame, when the source's weights are those that release.
 DENSITY = "release.density"
+#: Static and empty. It is there if the source's surface is only ever cut away, and never moves.
+CUT = "release.cut"
 #: The object, under names like those of the source. An empty's matrix includes its size.
 MATRIX, MESH = "release.matrix", "release.mesh"
 MESH_VERTICES, MESH_TRIANGLES = "release.vertices", "release.triangles"

@@ -40,7 +40,8 @@ class Sites:
     def mix(self, values: np.ndarray, which: np.ndarray) -> np.ndarray:
         """Interpolate the vertices' values, (v,) or (v, k), to (n,) or (k, n)."""
         corners, blend = self.corners.take(which, axis=1), self.blend.take(which, axis=1)
-        return sum(values.take(c, axis=0).T * b for c, b in zip(corners, blend, strict=True))
+        a, b, c = (values.take(i, axis=0).T * w for i, w in zip(corners, blend, strict=True))
+        return a + b + c
 
     def positions(self, vertices: np.ndarray, which: np.ndarray) -> np.ndarray:
         """Return where they are, (3, n), when the mesh has these vertices."""
@@ -62,14 +63,15 @@ class Sites:
         return np.array([along, np.cross(normal, along), normal])
 
     def moved_to(
-        self, vertices: np.ndarray, mesh: SourceMesh, which: np.ndarray, on_vertices: bool
+        self, old: SourceMesh, mesh: SourceMesh, which: np.ndarray, on_vertices: bool
     ) -> tuple[Sites, np.ndarray]:
-        """Fix them to another mesh, from where these vertices have them.
+        """Fix them to another mesh, from where they are on the `old` one at the end of its frame.
 
         Returns all the sites, and a mask of those in `which` whose surface is no longer there. A
         surface that moves leaves its nearest point above or below, and one that is cut away to one
         side.
         """
+        vertices = old.at(-1)
         loose = np.arange(len(mesh.vertices), dtype=np.int32)[:, None].repeat(3, axis=1)
         triangles = loose if on_vertices else mesh.triangles
         if not len(triangles):
@@ -79,7 +81,7 @@ class Sites:
         gap = found.mix(mesh.vertices, every) - points
         distance, size = np.linalg.norm(gap, axis=0), np.linalg.norm(np.ptp(vertices, axis=0))
         is_beside = np.abs(np.sum(gap * self.normals(vertices, which), axis=0)) < distance / 2
-        lost = distance > size * np.where(is_beside, _ON_SURFACE, _FAR)
+        lost = distance > size * np.where(is_beside | (old.samples is None), _ON_SURFACE, _FAR)
 
         moved = Sites(np.zeros_like(self.corners), self.blend.copy(), self.offsets.copy())
         moved.corners[:, which], moved.blend[:, which] = found.corners, found.blend

@@ -30,7 +30,7 @@ from ..settings import MATRIX, MESH
 from ..source_mesh import SourceMesh
 from ..sources import Source, SourceSamples
 from . import releaser
-from .settings import DENSITY, NEVER, PROBES, RELEASE, RELEASED_AT, SURFACE_VELOCITY
+from .settings import CUT, DENSITY, NEVER, PROBES, RELEASE, RELEASED_AT, SURFACE_VELOCITY
 from .sites import Sites
 from .watch import Moment, Watch
 
@@ -166,9 +166,12 @@ class Waiting:
         job, changes = self._job, mesh_series.is_in(inputs, MESH)
         matrices = track.samples_of(inputs, MATRIX, frame)[:, :3].copy()
         matrices[:, :, 3] -= self._origin
+        is_cut = changes and CUT in job.static
         return Moment(
             frame,
-            source_mesh.during(self._still, inputs, frame),
+            source_mesh.of_frame(inputs, frame)
+            if is_cut
+            else source_mesh.during(self._still, inputs, frame),
             source_mesh.of_frame(inputs, frame + 1) if changes else None,
             matrices.astype(np.float32),
             releaser.during(job, inputs, frame, self._origin),
@@ -194,7 +197,7 @@ class Waiting:
         if "waiting" not in active:
             return
         sites = self._watches["waiting"].sites
-        released, times = self._watches["waiting"].advance(now, travel, follows_all=False)
+        released, times = self._watches["waiting"].advance(now, travel, are_probes=False)
         if self._shown:
             self._shown.table[LIFETIME, released] = DEAD
             self._show(self._shown, now, sites, SAMPLES_PER_FRAME)
@@ -223,7 +226,7 @@ class Waiting:
     def _follow_probes(self, now: Moment, travel: float) -> None:
         probes, every = self._watches["probes"], np.arange(PROBES)
         sites = probes.sites
-        probes.advance(now, travel, follows_all=True)
+        probes.advance(now, travel, are_probes=True)
         if len(probes.waiting) == PROBES or not len(now.mesh.vertices):
             return
         columns, late = list(_PROBE), sites.positions(now.mesh.at(-1), every)

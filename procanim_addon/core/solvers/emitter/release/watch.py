@@ -66,19 +66,18 @@ class Watch:
         return np.flatnonzero(self.released_at == np.float32(NEVER))
 
     def advance(
-        self, now: Moment, travel: float, follows_all: bool
+        self, now: Moment, travel: float, are_probes: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the sites that a frame releases, and the rising fractions of it at which it does.
 
         If the topology changes, `sites` is replaced. Only the waiting ones are then valid, unless
-        it `follows_all`.
+        they `are_probes`. Those outlast their faces, since the mesh is cut there already.
         """
         which, later, times = self.waiting, self.sites, np.full(len(self.released_at), np.inf)
         if now.next_mesh and len(now.mesh.vertices):
-            moving = np.arange(len(times)) if follows_all else which
-            later, lost = self.sites.moved_to(
-                now.mesh.at(-1), now.next_mesh, moving, self._on_vertices
-            )
+            moving = np.arange(len(times)) if are_probes else which
+            later, lost = self.sites.moved_to(now.mesh, now.next_mesh, moving, self._on_vertices)
+            lost &= not are_probes or later is self.sites
             times[moving[lost]] = moving[lost] * 0.6180339887 % 1  # Spread through the frame.
         if now.earliest < 1 and len(which):
             if now.by_weight:
