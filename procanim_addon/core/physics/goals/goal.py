@@ -52,7 +52,7 @@ class Goal:
         """Get ready for the time from `frame` to the next."""
         self._inputs, self._frame = inputs, frame
         now = np.array([self._samples("goal_strength"), self._samples("goal_shape")])
-        now[1] = np.minimum(now[1], len(self._seatings) - 1)
+        now = now.clip(0, [[1], [len(self._seatings) - 1]])
         kept = math.ceil(self._stagger) + SAMPLES_PER_FRAME + 1
         self._history = np.hstack([self._history[:, :-1], now])[:, -kept:].copy()
         strengths, shapes = self._history
@@ -64,7 +64,7 @@ class Goal:
 
     def _samples(self, name: str) -> np.ndarray:
         if SETTING + name not in self._inputs.arrays:
-            return np.full(SAMPLES_PER_FRAME + 1, self._job.settings[name], float)
+            return np.full(SAMPLES_PER_FRAME + 1, self._inputs.setting(name), float)
         return track.samples_of(self._inputs, SETTING + name, self._frame).astype(float)
 
     def _seat(self, shapes: range) -> None:

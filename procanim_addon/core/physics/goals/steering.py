@@ -37,7 +37,9 @@ _JUMP = 0.5
 #: The pull with which particles set off for seats that were spread anew, which are seldom far.
 _RESEATED = 0.4
 #: In Hz: the slowest and the fastest of the waves that make up a flutter.
-FLUTTER_RATES = 0.3, 0.8
+_FLUTTER_RATES = 0.3, 0.8
+#: In 1/s: the top speed of a flutter along one axis, over its reach.
+FLUTTER_SPEED = 8 * _FLUTTER_RATES[1]
 
 # Rows of the scratch table, for sixteen particles.
 _USED, _STRENGTH, _SHAPE, _SHAPE_RATE, _IS_RESEATED, _HAS_SURFACE = range(6)
@@ -144,7 +146,7 @@ def _aim(targets: Targets, work: np.ndarray, whole: np.ndarray) -> tuple[Vec, Ve
         aim += (next_aim - aim) * share
     if step.flutter > 0:
         tempers = load_vec(work, _TEMPERS, 0)
-        rates = FLUTTER_RATES[0] + (FLUTTER_RATES[1] - FLUTTER_RATES[0]) * tempers
+        rates = _FLUTTER_RATES[0] + (_FLUTTER_RATES[1] - _FLUTTER_RATES[0]) * tempers
         phases = rates * step.seconds + 61.0 * tempers
         aim += wave(phases) * step.flutter
         velocity += (16.0 * abs(1.0 - 2.0 * fraction(phases)) - 8.0) * rates * step.flutter

@@ -77,10 +77,11 @@ class Gathering:
         outlived = holding & ((particles[AGE] - holds[_RIDDEN]) * pace >= 1) & keeps
         self._goal.reserve(max(np.count_nonzero(holding & ~outlived) + len(new), self._expected))
         is_free = np.ones(self._goal.slots + 1, bool)
-        is_free[0] = is_free[slots[holding & ~outlived]] = False
-        dealt = np.flatnonzero(is_free)[: len(new)]
-        # The one that gives way fades out as the new one arrives.
-        replaced = outlived & (slots <= dealt[-1])
+        is_free[0] = is_free[slots[holding]] = False
+        empty = np.flatnonzero(is_free)[: len(new)]
+        # Once the shape is full the eldest give way, and fade out as the new ones arrive.
+        replaced = np.flatnonzero(outlived)[: len(new) - len(empty)]
+        dealt = np.concatenate([empty, slots[replaced]])
         pace[replaced] = (_PRIME - 1) / (flight_time + self._job.settings["goal_stagger"])
 
         position, velocity = (particles[row : row + 3, new].T for row in (POSITION, VELOCITY))

@@ -17,7 +17,7 @@ from ...physics.colliders import sphere_rows
 from ...physics.flocking.boid_state import BANK, ID, ORIENTATION, POSITION, VELOCITY
 from ...physics.goals.goal import Goal
 from ...physics.goals.layout import AIM, GRIP, HOLD_ROWS, PULL, SLOT
-from ...physics.goals.steering import FLUTTER_RATES, steer
+from ...physics.goals.steering import FLUTTER_SPEED, steer
 from ...physics.ground import layout as ground
 from .orientation import turn_body
 from .records import SWERVE, WALL
@@ -123,14 +123,13 @@ class Formation:
         is_held = (holds[GRIP] > 0) | dodging
         np.copyto(boids[POSITION : POSITION + 3, : len(ids)], end, where=is_held)
         np.copyto(free, velocity, where=is_held)
-        airspeed = max(
-            _HEADWIND * math.tau * FLUTTER_RATES[1] * flutter, _MIN_HEADWIND * settings["max_speed"]
-        )
+        airspeed = max(_HEADWIND * FLUTTER_SPEED * flutter, _MIN_HEADWIND * settings["max_speed"])
         air = velocity + self._headwind(velocity, airspeed, h) * np.maximum(holds[GRIP], 0)
         # At the speed of a range a second at least, since a slow body is slow to turn.
         air = unit(air.T).T * np.maximum(np.linalg.norm(air, axis=0), settings["range"])
+        travel = np.minimum(np.linalg.norm(velocity, axis=0) / airspeed, 1)  # A sway banks little.
         flight = np.zeros((6, before.shape[1]), np.float32)
-        flight[:3, : len(ids)], flight[3:, : len(ids)] = air, (velocity - was) / h
+        flight[:3, : len(ids)], flight[3:, : len(ids)] = air, (velocity - was) * (travel / h)
         posed = before.copy()
         parallel(_turn_bodies, posed.shape[1] // WIDTH, posed, flight, step, grain=512)
         rows = slice(ORIENTATION, BANK + 1)

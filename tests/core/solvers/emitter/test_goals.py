@@ -163,3 +163,20 @@ def test_it_resumes_bit_for_bit():
     resumed.solver.restore(whole.solver.state())
     resumed.frame = 13
     np.testing.assert_equal(resumed.run(30).read(), whole.run(30).read())
+
+
+def test_grains_gather_without_overlap_and_lie_still():
+    settings = {"collide": True, "radius": 0.02, "burst": 0, "rate": 400.0, "duration": 0.5}
+    positions, velocities = gathering(lifetime=0.5, **settings).run(84).exact()
+    assert len(positions) == 200
+    assert np.abs(positions[:, 2] - 3).max() < 2e-3
+    assert np.abs(velocities).max() < 0.01
+    assert_even(positions, 4)
+
+
+def test_more_grains_than_fit_on_the_goal_crowd_round_it():
+    small = Shape(grid_mesh(), pose((0, 0, 1), scale=0.2))
+    positions, velocities = gathering(small, collide=True, radius=0.02).run(84).exact()
+    assert np.linalg.norm(positions - (0, 0, 1), axis=1).max() < 0.5
+    assert gaps(positions).min() > 0.036
+    assert np.percentile(np.linalg.norm(velocities, axis=1), 95) < 0.05
