@@ -151,3 +151,17 @@ def test_the_logo_preset_spells_its_word_and_then_winds_into_its_knot():
     api.bake(sim)
     for frame, shape in ((74, "goal"), (144, "goal_next")):
         assert distances(sim, frame, api.settings(sim)[shape])[0].max() < 0.01
+
+
+def test_a_looping_stream_keeps_its_word_sharp_all_the_way_round():
+    word = text("Hi")
+    word.location.z = 1
+    sim = api.add(
+        "emitter", goal=word, loop=True, frame_end=24, rate=600, lifetime=0.5, goal_time=0.3
+    )
+    api.bake(sim)
+    for frame in range(1, 25, 3):
+        arrived = api.read_frame(sim, frame)["age"] > 0.45
+        away, gap = distances(sim, frame, word)
+        assert away[arrived].max() < 2e-3
+        assert gap < 0.03

@@ -6,16 +6,19 @@ for good, and a stream renews a shape that is always complete.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from ...base.job import Arrays, Chunk, Job
+from ...base.job import SETTING, Arrays, Chunk, Job
 from ...compute.jit import bare_kernel, parallel
 from ...physics.goals.goal import Goal
 from ...physics.goals.layout import HOLD_ROWS, SLOT
 from ...physics.goals.steering import Targets, steer
 from ...physics.particle_buffer import ParticleBuffer
 from . import limits
-from .layout import AGE, LIFETIME, LINEAGE, POSITION, VELOCITY
+from .emission import FIRST_BURST_KEY
+from .layout import AGE, KEY, LIFETIME, LINEAGE, POSITION, VELOCITY
 from .packing.settings import counted
 
 #: The row after a hold's: the share of its life that passes in a second. It is 0 until the particle
@@ -33,13 +36,15 @@ class Gathering:
     """The goal of an emitter, whose buffer has the holds in `rows`."""
 
     def __init__(
-        self, job: Job, particles: ParticleBuffer, rows: slice, origin: np.ndarray
+        self, job: Job, first: Chunk, particles: ParticleBuffer, rows: slice, origin: np.ndarray
     ) -> None:
         self._job, self._particles, self._rows = job, particles, rows
         self._goal = Goal(job, origin)
         seconds = (job.frame_end - job.first_frame) / job.fps
         self._expected = round(limits.born_within(counted(job), seconds, job.settings["lifetime"]))
         self._expected *= not job.settings["goal_generation"]
+        is_foreseen = SETTING + "rate" not in first.arrays and not job.settings["goal_generation"]
+        self._deals_by_key = bool(job.period) and is_foreseen
 
     def begin_frame(self, inputs: Chunk, frame: int, guided: np.ndarray | None) -> None:
         """Deal slots to the particles that have none, and set the lifetimes for the frame.
@@ -74,20 +79,40 @@ class Gathering:
         if not len(new):
             return
         holding = alive & (slots > 0) & (pace > 0)
-        outlived = holding & ((particles[AGE] - holds[_RIDDEN]) * pace >= 1) & keeps
-        self._goal.reserve(max(np.count_nonzero(holding & ~outlived) + len(new), self._expected))
-        is_free = np.ones(self._goal.slots + 1, bool)
-        is_free[0] = is_free[slots[holding]] = False
-        empty = np.flatnonzero(is_free)[: len(new)]
-        # Once the shape is full the eldest give way, and fade out as the new ones arrive.
-        replaced = np.flatnonzero(outlived)[: len(new) - len(empty)]
-        dealt = np.concatenate([empty, slots[replaced]])
+        if self._deals_by_key:
+            dealt = self._slots_by_key(particles[KEY].view(np.uint32)[new].astype(np.int64))
+            replaced = np.flatnonzero(holding & np.isin(slots, dealt) & keeps)
+        else:
+            outlived = holding & ((particles[AGE] - holds[_RIDDEN]) * pace >= 1) & keeps
+            dealt, replaced = self._free_slots(len(new), slots, holding, np.flatnonzero(outlived))
+        # Those that give way fade out as the new ones arrive.
         pace[replaced] = (_PRIME - 1) / (flight_time + self._job.settings["goal_stagger"])
 
         position, velocity = (particles[row : row + 3, new].T for row in (POSITION, VELOCITY))
         ahead = position + velocity * np.float32(_FORESIGHT * flight_time)
         holds[:HOLD_ROWS, new] = self._goal.new_holds(dealt - 1, ahead)
         pace[new] = np.where(pace[new], pace[new], 1 / particles[LIFETIME, new])
+
+    def _free_slots(
+        self, count: int, slots: np.ndarray, holding: np.ndarray, outlived: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return `count` values for SLOT, and who gives them up: the eldest, once none is empty."""
+        self._goal.reserve(max(np.count_nonzero(holding) - len(outlived) + count, self._expected))
+        is_empty = np.ones(self._goal.slots + 1, bool)
+        is_empty[0] = is_empty[slots[holding]] = False
+        empty = np.flatnonzero(is_empty)[:count]
+        replaced = outlived[: count - len(empty)]
+        return np.concatenate([empty, slots[replaced]]), replaced
+
+    def _slots_by_key(self, keys: np.ndarray) -> np.ndarray:
+        """Return values for SLOT that go round in turn, so that all of a loop's laps deal alike."""
+        settings, seconds = counted(self._job), self._job.period / self._job.fps
+        emitting, burst = min(settings["duration"] or seconds, seconds), settings["burst"]
+        rounds = max(round(emitting / settings["lifetime"]), 1)
+        stream = math.ceil(settings["rate"] * emitting / rounds)
+        self._goal.reserve(burst + stream)
+        in_stream, in_burst = burst + keys % max(stream, 1), keys % max(burst, 1)
+        return 1 + np.where(keys < FIRST_BURST_KEY, in_stream, in_burst)
 
     def targets(self, start: float, end: float) -> Targets | None:
         """Return what `steer` needs between two fractions of the frame, if it has any effect."""

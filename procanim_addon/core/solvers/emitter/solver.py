@@ -95,7 +95,7 @@ class Solver:
             from . import gathering  # Only here, as it has kernels to compile.
 
             rows = self._rows[GOAL]
-            self._gathering = gathering.Gathering(job, self._particles, rows, self._origin)
+            self._gathering = gathering.Gathering(job, first, self._particles, rows, self._origin)
         is_open = not (len(self._colliders) or self._gathering or self._guiding)
         self._loop = Loop(job, self._particles, self._rows, is_open) if job.period else None
         if self._emission.emit_initial_burst(first):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
+from procanim_addon.core.physics.goals import spreading
+from procanim_addon.core.physics.goals.layout import SEAT
 from support.emitter_rig import Collider, Rig, ball_mesh, grid_mesh, local, pose
 from support.goal_rig import Shape, gaps, goal_arrays
 
@@ -29,6 +31,15 @@ def test_a_burst_spreads_evenly_by_area_in_the_world():
     points = gathering(Shape((vertices, triangles), pose(scale=(4, 1, 1)))).run(48).exact()[0]
     assert np.abs(points).max(axis=0) == pytest.approx([4, 1, 0], abs=0.02)
     assert_even(points, 16)
+
+
+def test_any_start_of_many_seats_is_even():
+    vertices, triangles = grid_mesh()
+    seats = spreading.over_triangles(
+        vertices, triangles, np.full(2, 2.0), np.zeros(0, SEAT), 30_000, 0
+    )
+    for count in (100, 3000, 16_000, 30_000):
+        assert_even(spreading.points_of(seats[:count], vertices), 4)
 
 
 def test_a_line_without_faces_is_divided_equally():
