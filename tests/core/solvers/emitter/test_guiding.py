@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.emitter_rig import Collider, Rig, grid_mesh, pose
-from support.goal_rig import Shape, goal_arrays
+from support.goal_rig import Shape, gaps, goal_arrays
 from support.guide_rig import eight, guide, helix, line, measured, together
 
 pytestmark = pytest.mark.one_bpy
@@ -134,3 +134,14 @@ def test_the_automatic_tube_grows_with_a_curve_that_is_scaled_up_from_nothing():
     riding = frame["position"][frame["age"] < 1.55]
     assert riding[:, 0].max() > 19
     assert np.abs(across(riding)).max() == pytest.approx(0.92 * 0.04 * 20, rel=0.03)
+
+
+def test_grains_are_carried_up_a_helix_without_passing_through_each_other():
+    points = helix(turns=2, radius=1, start=(0, 0, 1))
+    grains = {"collide": True, "radius": 0.03, "rate": 400, "velocity": (3, 0, 0), "spread": 0.5}
+    frame = Rig(**grains, lifetime=4, **guide(points)).run(96).read()
+    position = frame["position"][(frame["age"] > 0.8) & (frame["age"] < 3)]
+    distance, share = measured(points, position)
+    assert np.quantile(distance, 0.99) < 0.18
+    assert np.histogram(share, 4, (0.2, 0.9))[0].min() > 150
+    assert np.quantile(gaps(position), 0.01) > 0.057
