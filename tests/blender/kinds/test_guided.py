@@ -52,15 +52,19 @@ def test_the_add_buttons_flock_has_the_whole_curve_ahead_of_it_after_its_preroll
         assert ((distance < 1.2) & (np.abs(share - stretch) < 0.05)).any(axis=0).all()
 
 
-def test_keys_on_a_curves_radius_widen_the_stream():
+def test_keys_on_a_curves_radius_widen_the_stream(scene):
     curve = poly_line("Guide", [(0, 0, 0), (20, 0, 0)])
     for point in curve.data.splines[0].points:
         key(point, "radius", 25, 1)
         key(point, "radius", 37, 3)
     dust = api.add("emitter", rate=0, burst=500, lifetime=9, guide=curve, guide_radius=0.2)
-    api.bake(dust, frames=(1, 60))
+    scene.frame_end = 60
+    api.bake(dust)
     widths = [np.hypot(*api.read_frame(dust, f)["position"].T[1:]).max() for f in (24, 60)]
     assert widths == pytest.approx([0.92 * 0.2, 0.92 * 0.6], rel=0.03)
+    assert api.status(dust).state == "baked"
+    point.tilt = 1
+    assert api.status(dust).state == "out of date"
 
 
 @pytest.mark.parametrize(
