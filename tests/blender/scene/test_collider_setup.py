@@ -46,9 +46,9 @@ def test_a_flock_without_colliders_keeps_its_released_job_digest(scene):
     """A bake can be resumed only while this, and the solver's revision, are what they were."""
     flock = api.add("flock", leader=empty(location=(2, 0, 0)), cohesion=0.3)
     job, declared = sample(flock).job, KINDS["flock"].settings
-    later = ("Obstacles", "Gas", "Ground and Perch")
+    later = ("Obstacles", "Gas", "Ground and Perch", "Forces", "Goal")
     released = {n: v for n, v in job.settings.items() if declared[n].group not in later}
-    del released["field_weight"]
+    del released["loop"]
     assert replace(job, settings=released, revision=1).digest() == "7e8dc067c58fe8f9"
 
 
