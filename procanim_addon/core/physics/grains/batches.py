@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.bits import trailing_zeros
+from ...compute.float4 import gather, store_rows
+from ...compute.int_scans import EQUAL_RUN, equal_to
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import (
     WIDTH,
@@ -29,7 +31,6 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import Record, cross, length, triple
 from ...compute.wide_rows import gather_wide, scatter_add_wide
-from . import pairs as columns
 from .contact_law import direction
 from .layout import (
     BATCH_ROWS,
@@ -46,13 +47,12 @@ from .layout import (
     MEASURE_ROWS,
     SECOND,
     SECOND_INVERSE_MASS,
-    STATE_ROWS,
     TORQUE,
-    Ledger,
+    PairLedger,
     Sorted,
 )
 from .pairs import Pairs
-from .tiles import leaves_of, value_of
+from .tiles import value_of
 
 #: Near and far pairs have this many colours each, so that a batch of far ones can be skipped. A
 #: pair that finds none free gets a batch of its own.
@@ -64,15 +64,14 @@ _HEAVY = 32
 class Schedule(NamedTuple):
     """Which pairs and batches each task has. A task is known by its level and its first block."""
 
-    by_level: np.ndarray  #: int32: the rows of `Pairs.table`, each block's sorted by level.
+    by_level: np.ndarray  #: int32: the rows of `Pairs`, each block's sorted by level.
     bounds: np.ndarray  #: int64 (blocks, levels + 1): where each level starts in that.
     tasks: np.ndarray  #: int64 (levels, blocks, 2): a task's first batch, and its number of them.
 
 
 @bare_helper
-def _level(grains: Sorted, table: np.ndarray, row: int) -> int:
-    differing = (table[row, columns.FIRST] ^ table[row, columns.SECOND]) >> grains.block_bits
-    level = 0
+def _level(grains: Sorted, pairs: Pairs, row: int) -> int:
+    differing, level = (pairs.firsts[row] ^ pairs.seconds[row]) >> grains.block_bits, 0
     while differing >> level:
         level += 1
     return level
@@ -80,17 +79,25 @@ def _level(grains: Sorted, table: np.ndarray, row: int) -> int:
 
 @bare_helper
 def _sort_by_level(grains: Sorted, pairs: Pairs, schedule: Schedule, block: int) -> None:
-    first, bounds = pairs.regions[block, 0], schedule.bounds[block]
-    rows = range(first, first + pairs.regions[block, 2])
+    first, count, bounds = pairs.regions[block, 0], pairs.regions[block, 2], schedule.bounds[block]
+    rows, own = range(np.uint64(first), np.uint64(first + count)), np.uint64(first)
     for row in rows:
-        bounds[_level(grains, pairs.table, row) + 1] += 1
-    for level in range(1, len(bounds)):
-        bounds[level], first = first, first + bounds[level]
-    bounds[0] = pairs.regions[block, 0]
+        level = _level(grains, pairs, row)
+        if level > 0:
+            bounds[level + 1] += 1
+            count -= 1
+    bounds[0], bounds[1] = first, count
+    for after in range(1, len(bounds)):
+        bounds[after], first = first, first + bounds[after]
     for row in rows:
-        after = _level(grains, pairs.table, row) + 1
-        schedule.by_level[bounds[after]] = row
-        bounds[after] += 1
+        level = _level(grains, pairs, row)
+        if level > 0:
+            schedule.by_level[bounds[level + 1]] = row
+            bounds[level + 1] += 1
+        else:
+            schedule.by_level[own] = row
+            own += np.uint64(1)
+    bounds[1] = own
 
 
 @bare_helper
@@ -114,7 +121,7 @@ def colour(
 
     Level 0 must come first. `used` is an int64 for each grain, zero before and after.
     """
-    table, counts = pairs.table, scratch().reshape(-1).view(np.int32)
+    counts = scratch().reshape(-1).view(np.int32)
     for task in range(start, stop):
         blocks = range(task << level, min((task + 1) << level, len(pairs.regions)))
         if level == 0:
@@ -124,18 +131,18 @@ def colour(
         for block in blocks:
             for listed in _span(schedule, level, block):
                 row = np.uint32(schedule.by_level[listed])
-                a, b = np.uint32(table[row, columns.FIRST]), np.uint32(table[row, columns.SECOND])
+                a, b = np.uint32(pairs.firsts[row]), np.uint32(pairs.seconds[row])
                 light_a = value_of(grains.leaves, INVERSE_MASS, np.int64(a))
                 light_b = value_of(grains.leaves, INVERSE_MASS, np.int64(b))
                 counts_a = -np.int64(light_a * _HEAVY > light_b)
                 counts_b = -np.int64(light_b * _HEAVY > light_a)
-                lowest = table[row, columns.FAR] * _COLOURS
+                lowest = pairs.places[row] * _COLOURS
                 taken = (used[a] & counts_a | used[b] & counts_b) >> lowest
                 free = trailing_zeros(~taken | 1 << _COLOURS - 1)
                 shade = np.uint64(lowest + free)
                 used[a] |= 1 << np.int64(shade) & counts_a
                 used[b] |= 1 << np.int64(shade) & counts_b
-                table[row, columns.PLACE] = shade
+                pairs.places[row] = shade
                 counts[shade] += WIDTH if free == _COLOURS - 1 else 1
         total = 0
         for shade in range(2 * _COLOURS):
@@ -144,25 +151,26 @@ def colour(
         for block in blocks:
             for listed in _span(schedule, level, block):
                 row = np.uint32(schedule.by_level[listed])
-                own = np.uint32(table[row, columns.PLACE])
-                table[row, columns.PLACE] = counts[own]
+                own = np.uint32(pairs.places[row])
+                pairs.places[row] = counts[own]
                 counts[own] += WIDTH if own % _COLOURS == _COLOURS - 1 else 1
-                used[np.uint32(table[row, columns.FIRST])] = 0
-                used[np.uint32(table[row, columns.SECOND])] = 0
+                used[np.uint32(pairs.firsts[row])] = 0
+                used[np.uint32(pairs.seconds[row])] = 0
 
 
 @bare_helper
-def _inherit(ledger: Ledger, a: int, b: int, batches: np.ndarray, top: int, lane: int) -> None:
-    """Copy a pair's state from the last step, in which its grains had the numbers `a` and `b`."""
-    owner, partner, entries = min(a, b), max(a, b), ledger.entries
-    if owner >= 0:
-        for entry in range(np.uint64(ledger.spans[owner, 0]), np.uint64(ledger.spans[owner, 1])):
-            if np.float32(entries[entry, STATE_ROWS]).view(np.int32) == partner:
-                sign = np.float32(1 if a < b else -1)
-                for row in range(FADING):
-                    batches[np.uint64(top + row), np.uint64(lane)] = entries[entry, row] * sign
-                batches[np.uint64(top + FADING), np.uint64(lane)] = entries[entry, FADING]
-                break
+def _former_state(ledger: PairLedger, a: int, b: int) -> int:
+    """Return the row in `ledger.states` of the pair of grains that had the numbers `a` and `b`."""
+    if min(a, b) < 0:
+        return 0
+    owner, partner = np.uint64(min(a, b)), np.int32(max(a, b))
+    first, end = np.int64(ledger.spans[owner, 0]), np.int64(ledger.spans[owner, 1])
+    found = equal_to(ledger.seconds, first, partner)
+    while first + EQUAL_RUN < end and not found:
+        first += EQUAL_RUN
+        found = equal_to(ledger.seconds, first, partner)
+    row = min(first + trailing_zeros(found | 1 << EQUAL_RUN), end)
+    return (ledger.places[np.uint64(row)] + WIDTH) * (row < end)
 
 
 @bare_kernel
@@ -173,40 +181,47 @@ def fill(
     grains: Sorted,
     pairs: Pairs,
     schedule: Schedule,
-    ledger: Ledger,
+    ledger: PairLedger,
     batches: np.ndarray,
     step: Record,
 ) -> None:
-    """Write the batches of some of a level's tasks, with the forces that the last step left."""
-    table, numbers = pairs.table, batches.view(np.int32)
+    """Write the batches of some of a level's tasks, with the forces that the last step left.
+
+    Until those are fetched, FORCE holds their row in the ledger, and TORQUE their sign.
+    """
+    numbers, values = batches.view(np.int32), batches.reshape(-1)
+    words, leaves = values.view(np.int32), grains.leaves
     for task in range(start, stop):
         first, count = schedule.tasks[level, task << level]
-        for top in range(first * BATCH_ROWS, (first + count) * BATCH_ROWS, BATCH_ROWS):
+        tops = range(first * BATCH_ROWS, (first + count) * BATCH_ROWS, BATCH_ROWS)
+        # An empty lane pairs one of the task's own grains with itself.
+        own = splat(np.int32(task << level << grains.block_bits).view(np.float32))
+        for top in tops:
             for offset in range(BATCH_ROWS):
-                store(batches, top + offset, 0, splat(0.0))
-            for spare in range(2 * WIDTH):  # An empty lane pairs one of the task's own with itself.
-                numbers[top + FIRST + spare // WIDTH, spare % WIDTH] = (
-                    task << level << grains.block_bits
-                )
+                store(batches, top + offset, 0, own if FIRST <= offset <= SECOND else splat(0.0))
         for block in range(task << level, min((task + 1) << level, len(pairs.regions))):
             for listed in _span(schedule, level, block):
                 row = np.uint32(schedule.by_level[listed])
-                a, b = np.int64(table[row, columns.FIRST]), np.int64(table[row, columns.SECOND])
-                place = table[row, columns.PLACE] + first * WIDTH
-                table[row, columns.PLACE] = place
-                top, lane = (place >> 4) * BATCH_ROWS, place & 15
-                column = np.uint64(lane)
-                numbers[np.uint64(top + FIRST), column] = a
-                numbers[np.uint64(top + SECOND), column] = b
-                batches[np.uint64(top + FIRST_INVERSE_MASS), column] = value_of(
-                    grains.leaves, INVERSE_MASS, a
+                a, b = np.int64(pairs.firsts[row]), np.int64(pairs.seconds[row])
+                pairs.places[row] = place = pairs.places[row] + first * WIDTH
+                at = (place >> 4) * (BATCH_ROWS * WIDTH) + (place & 15)
+                old_a, old_b = grains.former[np.uint64(a)], grains.former[np.uint64(b)]
+                light_a, light_b = (
+                    value_of(leaves, INVERSE_MASS, a),
+                    value_of(leaves, INVERSE_MASS, b),
                 )
-                batches[np.uint64(top + SECOND_INVERSE_MASS), column] = value_of(
-                    grains.leaves, INVERSE_MASS, b
-                )
-                if not table[row, columns.FAR]:
-                    former = grains.former[np.uint64(a)], grains.former[np.uint64(b)]
-                    _inherit(ledger, former[0], former[1], batches, top, lane)
+                words[np.uint64(at + FORCE * WIDTH)] = _former_state(ledger, old_a, old_b)
+                values[np.uint64(at + TORQUE * WIDTH)] = 2 * (old_a < old_b) - 1
+                words[np.uint64(at + FIRST * WIDTH)], words[np.uint64(at + SECOND * WIDTH)] = a, b
+                values[np.uint64(at + FIRST_INVERSE_MASS * WIDTH)] = light_a
+                values[np.uint64(at + SECOND_INVERSE_MASS * WIDTH)] = light_b
+        for top in tops:
+            force, fading = gather(ledger.states[0], numbers, top + FORCE, 0)
+            torque, _ = gather(ledger.states[1], numbers, top + FORCE, 0)
+            sign = load(batches, top + TORQUE, 0)
+            store(batches, top + FORCE, 0, force * sign + 0.0)  # No -0, which a checkpoint drops.
+            store(batches, top + TORQUE, 0, torque * sign + 0.0)
+            store(batches, top + FADING, 0, fading + 0.0)
         _warm_start(grains, batches, first, count, task if level == 0 else -1, step)
 
 
@@ -242,30 +257,10 @@ def _warm_start(
 
 
 @bare_kernel
-def record(
-    start: int,
-    stop: int,
-    grains: Sorted,
-    pairs: Pairs,
-    batches: np.ndarray,
-    firsts: np.ndarray,
-    ledger: Ledger,
-) -> None:
-    """Write the pairs that bear a force into a ledger, each block's from entry `firsts[block]`."""
-    table, entries, spans = pairs.table, ledger.entries, ledger.spans
-    partners, values = entries.view(np.int32), batches.reshape(-1)
-    for block in range(start, stop):
-        entry, row = np.uint64(firsts[block]), np.uint64(pairs.regions[block, 0])
-        end_row = row + np.uint64(pairs.regions[block, 2])
-        first, last = leaves_of(grains, block)
-        for grain in range(first * WIDTH, last * WIDTH):
-            spans[grain, 0] = entry
-            while row < end_row and table[row, columns.FIRST] == grain:
-                place = table[row, columns.PLACE]
-                at = (place >> 4) * (BATCH_ROWS * WIDTH) + (place & 15)
-                for offset in range(STATE_ROWS):
-                    entries[entry, offset] = values[np.uint64(at + offset * WIDTH)]
-                partners[entry, STATE_ROWS] = table[row, columns.SECOND]
-                size = abs(entries[entry, 0]) + abs(entries[entry, 1]) + abs(entries[entry, 2])
-                entry, row = entry + np.uint64(size > 0), row + np.uint64(1)
-            spans[grain, 1] = entry
+def record(start: int, stop: int, batches: np.ndarray, states: np.ndarray) -> None:
+    """Write the state of some batches to `PairLedger.states`."""
+    for batch in range(start, stop):
+        top, first = batch * BATCH_ROWS, (batch + 1) * WIDTH
+        fading = load(batches, top + FADING, 0)
+        store_rows(states[0], first, load_vec(batches, top + FORCE, 0), fading)
+        store_rows(states[1], first, load_vec(batches, top + TORQUE, 0), splat(0.0))

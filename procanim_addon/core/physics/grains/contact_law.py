@@ -36,8 +36,8 @@ _FADING_SHARE, _FADING_RATE = 0.5, 0.02
 #: In typical radii: the most force that a contact keeps is that of this much elastic overlap. So
 #: grains that are crushed store little energy.
 _YIELD = 0.3
-#: In m/s. A slower rebound is not made.
-_MIN_REBOUND = 0.05
+#: A rebound is not made if its hop would peak within this many seconds, or under this many m/s.
+_SHORTEST_HOP, _MIN_REBOUND = 0.005, 0.005
 #: In typical radii: a smaller gap or overlap is a touch.
 TOUCH = 0.005
 #: As a share of the smaller radius: the overlap that is left alone.
@@ -62,6 +62,7 @@ class Surface(NamedTuple):
     restitution: Lanes
     bond: Lanes  #: The most pull, in m/s² on the pair. 0 where there is no bond.
     fall: Lanes  #: The part of the approach that is only this substep's outside acceleration.
+    pressing: Lanes  #: The acceleration that would end a hop.
 
 
 class Update(NamedTuple):
@@ -119,7 +120,8 @@ def update(
     change = (parting + allowed) * -stiffness
     push, pull = old_push + change - fading * _FADING_RATE, surface.bond * mass
     rebound = (-parting - surface.fall) * surface.restitution
-    bounces = ~(dot(old_force, old_force) > 0.0) & (push > 0.0) & (rebound > _MIN_REBOUND)
+    bounces = ~(dot(old_force, old_force) > 0.0) & (push > 0.0)
+    bounces &= rebound > maximum(surface.pressing * _SHORTEST_HOP, _MIN_REBOUND)
     bounces &= gap > -TOUCH * step.radius
     push = where(bounces, (rebound - parting) * stiffness, push)
     pushes = push > -pull

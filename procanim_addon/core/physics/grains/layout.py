@@ -84,9 +84,19 @@ class Sorted(NamedTuple):
     former: np.ndarray  #: int32: each grain's place in the last step's order, or -1.
 
 
-class Ledger(NamedTuple):
-    """The contacts that bore a force as a step ended, grouped by grain."""
+class PlaneLedger(NamedTuple):
+    """The planes that bore a force as a step ended, grouped by grain."""
 
     spans: np.ndarray  #: int32 (grains, 2): each grain's first entry, and one past its last.
-    #: float32, a row each: the STATE_ROWS, then the other grain's int32 number or a plane's normal.
-    entries: np.ndarray
+    entries: np.ndarray  #: float32, a row each: the STATE_ROWS, then the normal.
+
+
+class PairLedger(NamedTuple):
+    """The pairs as a step ended. The first three are those of `pairs.Pairs`."""
+
+    spans: np.ndarray
+    seconds: np.ndarray
+    places: np.ndarray
+    #: float32 (2, 16 + places, 4): the force and its fading part, then the torque. The first
+    #: sixteen rows are zero, and stand for no pair.
+    states: np.ndarray

@@ -11,7 +11,7 @@ from . import body_columns as columns
 from .layout import HIGHEST, LOAD, LOAD_UNIT, LOADED, LOWEST, PAIR_SPEED, WALL_SPEED
 
 #: In typical radii: how far grains may close in on each other in a step, and in a substep.
-_STEP_TRAVEL, _SUBSTEP_TRAVEL = 2.5, 0.5
+_STEP_TRAVEL, _SUBSTEP_TRAVEL = 3.0, 0.5
 #: The same for a substep of a packed mass that hits a collider.
 _IMPACT_TRAVEL = 0.15
 #: In typical radii: the elastic overlap that is aimed at for the contacts with the most load.

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compute.bits import count_bits, trailing_zeros
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.bits import trailing_zeros
+from ...compute.int_scans import BIT_RUN, EQUAL_RUN, having_bit
+from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -19,6 +20,7 @@ from ...compute.lanes import (
     load,
     load_vec,
     maximum,
+    minimum,
     reduce_max,
     scratch,
     splat,
@@ -29,34 +31,45 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import Lanes, Record, clamp
 from ...geometry.bvh import BOX_ROWS, load_boxes, splat_box
-from ...geometry.bvh_build import enclose
+from ...geometry.bvh_build import allocate, enclose, new_tree, refit_nodes
 from ...geometry.bvh_traversal import next_node, root
 from .layout import END, LEAF_ROWS, MARGIN, MEASURE_ROWS, PAIR_SPEED, RADIUS, START, Sorted
 from .ordering import MAX_MARGIN, MIN_MARGIN
-from .tiles import around, leaves_of, may_meet, real_lanes
-
-# Columns of the list of pairs. The first grain has the lower number.
-FIRST, SECOND = 0, 1
-FAR = 2  # 1 if they are too far apart to have been in contact, else 0.
-PLACE = 3  # Set by `batches`.
+from .storage import Storage
+from .tiles import around, block_count, leaves_of, may_meet, on_blocks, real_lanes
 
 #: In typical radii: the widest gap at which a pair without cohesion may have borne a force.
 _NEAR = 0.1
 #: Grains that are born on one spot would all be paired. So one looks no further once it has this
 #: many pairs, and this many of them are with a grain whose centre lies within it, and its in that.
 _CROWD, _COINCIDENT = 16, 4
+#: The pairs a grain that there is room for at first.
+_USUAL_PAIRS = 6
 
 
 class Pairs(NamedTuple):
     """The pairs of a step. Those of a block's grains are together, in the order of the first."""
 
-    table: np.ndarray  #: int32 (room, 4).
-    #: int64 (blocks, 3): a block's first row, how many it has room for, and how many pairs it has.
+    firsts: np.ndarray  #: int32, as are the next three. The grain with the lower number.
+    seconds: np.ndarray
+    #: 1 if the two are too far apart to have been in contact, or 0. `batches` then makes it the
+    #: pair's place in the batches.
+    places: np.ndarray
+    spans: np.ndarray  #: (grains, 2): a grain's first pair, and one past its last.
+    #: int64 (blocks, 3): a block's first pair, how many it has room for, and how many it has.
     regions: np.ndarray
 
 
+class _Candidates(NamedTuple):
+    """The grains near one leaf, each with a bit for every lane of that."""
+
+    grains: np.ndarray  # int32.
+    paired: np.ndarray  # uint16.
+    far: np.ndarray  # uint16.
+
+
 @bare_kernel
-def fit_leaves(start: int, stop: int, grains: Sorted, boxes: np.ndarray, step: Record) -> None:
+def _fit_leaves(start: int, stop: int, grains: Sorted, boxes: np.ndarray, step: Record) -> None:
     """Set the margins and the leaves' boxes of some blocks.
 
     MARGIN holds how far each grain would stray if it were stopped. One that is hit takes about half
@@ -79,108 +92,120 @@ def fit_leaves(start: int, stop: int, grains: Sorted, boxes: np.ndarray, step: R
 
 
 @bare_helper
-def _list_nodes(
-    tree: Record, boxes: np.ndarray, leaf: int, work: np.ndarray, nodes: np.ndarray
-) -> int:
-    """List the runs of sixteen leaves in which some from `leaf` on may meet it. Return how many."""
-    first, last = splat_box(boxes, 0, leaf), splat_box(boxes, BOX_ROWS, leaf)
-    nodes[0], count = 0, 0
-    if tree.depth == 0:
-        return 1
-    level, node, column = root(tree)
-    while level >= 0:
-        early, late = load_boxes(boxes, 0, column), load_boxes(boxes, BOX_ROWS, column)
-        children = bits(may_meet(first, last, early, late))
-        children &= -1 << min(max((leaf >> 4 * (level - 1)) - node * WIDTH, 0), WIDTH)
-        if level == 1:
-            nodes[count] = column
-            count, children = count + (children != 0), 0
-        level, node, column = next_node(tree, work, level, node, children)
-    return count
-
-
-@bare_helper
-def _pair_grain(
-    grains: Sorted,
-    boxes: np.ndarray,
-    nodes: np.ndarray,
-    grain: int,
-    near: float,
-    table: np.ndarray,
-    row: int,
-    end_row: int,
+def _test_leaf(
+    grains: Sorted, tree: Record, boxes: np.ndarray, leaf: int, near: float, found: _Candidates
 ) -> tuple[int, Lanes]:
-    """Write one grain's pairs with later ones from `row` on, as far as there is room.
+    """Test the later grains that come near a leaf against all of its own at once.
 
-    Returns the next row, and the squares of the relative paths of those that close in.
+    Returns how many those are, and the squares of the relative paths of pairs that close in.
     """
-    leaves, leaf, lane = grains.leaves, grain // WIDTH, grain % WIDTH
-    top = leaf * LEAF_ROWS
-    start, end = splat_vec(leaves, top + START, lane), splat_vec(leaves, top + END, lane)
-    radius, margin = splat(leaves[top + RADIUS, lane]), splat(leaves[top + MARGIN, lane])
-    first, last = around(start, radius + margin), around(end, radius + margin)
-    crowded, coincident, closing = row + _CROWD, 0, splat(0.0)
-    for column in nodes:
-        early, late = load_boxes(boxes, 0, column), load_boxes(boxes, BOX_ROWS, column)
-        others = bits(may_meet(first, last, early, late)) & -1 << max(leaf - column, 0)
-        while others:
-            other = column + trailing_zeros(others)
-            others &= others - 1
-            top = other * LEAF_ROWS
-            offset = load_vec(leaves, top + START, 0) - start
-            path = load_vec(leaves, top + END, 0) - end - offset
-            along, travel = dot(offset, path), dot(path, path)
-            closest = offset + path * clamp(-along / maximum(travel, 1e-30), 0.0, 1.0)
-            other_radius = load(leaves, top + RADIUS, 0)
-            touch = radius + other_radius
-            reach = touch + maximum(margin, load(leaves, top + MARGIN, 0))
-            lanes = (dot(closest, closest) < reach * reach) & real_lanes(grains, other)
-            lanes &= lane_numbers() > (lane if other == leaf else -1)
-            closing = maximum(closing, where(lanes & (along < 0.0), travel, 0.0))
-            square, found = dot(offset, offset), bits(lanes)
-            far = bits(square > (touch + near) * (touch + near))
-            within = (square < radius * radius) & (square < other_radius * other_radius)
-            coincident += count_bits(bits(within) & found)
-            while found:
-                partner = trailing_zeros(found)
-                found &= found - 1
-                if row < end_row:
-                    at = np.uint64(row)
-                    table[at, FIRST], table[at, SECOND] = grain, other * WIDTH + partner
-                    table[at, FAR] = far >> partner & 1
-                row += 1
-            if coincident >= _COINCIDENT and row >= crowded:
-                return row, closing
-    return row, closing
+    leaves, top, work = grains.leaves, leaf * LEAF_ROWS, scratch()
+    first, last = splat_box(boxes, 0, leaf), splat_box(boxes, BOX_ROWS, leaf)
+    start, end = load_vec(leaves, top + START, 0), load_vec(leaves, top + END, 0)
+    radius, margin = load(leaves, top + RADIUS, 0), load(leaves, top + MARGIN, 0)
+    count, closing, coincident, paired = np.uint64(0), splat(0.0), splat(0.0), splat(0.0)
+    looking = real_lanes(grains, leaf)
+    level, node, column = root(tree)
+    while level >= 0 and bits(looking):
+        children = 0
+        if level:
+            early, late = load_boxes(boxes, 0, column), load_boxes(boxes, BOX_ROWS, column)
+            children = bits(may_meet(first, last, early, late))
+            children &= -1 << min(max((leaf >> 4 * (level - 1)) - node * WIDTH, 0), WIDTH)
+        else:
+            top = node * LEAF_ROWS
+            size = load(leaves, top + RADIUS, 0) + load(leaves, top + MARGIN, 0)
+            early = around(load_vec(leaves, top + START, 0), size)
+            late = around(load_vec(leaves, top + END, 0), size)
+            others = bits(may_meet(first, last, early, late) & real_lanes(grains, node))
+            while others:
+                lane = np.uint64(trailing_zeros(others))
+                others &= others - 1
+                offset = splat_vec(leaves, top + START, lane) - start
+                path = splat_vec(leaves, top + END, lane) - end - offset
+                along, travel, square = dot(offset, path), dot(path, path), dot(offset, offset)
+                closest = offset + path * clamp(-along / maximum(travel, 1e-30), 0.0, 1.0)
+                other = splat(leaves[np.uint64(top + RADIUS), lane])
+                reach = radius + other + maximum(margin, leaves[np.uint64(top + MARGIN), lane])
+                lanes = looking & (dot(closest, closest) < reach * reach)
+                lanes &= lane_numbers() < (np.int64(lane) if node == leaf else WIDTH)
+                closing = maximum(closing, where(lanes & (along < 0.0), travel, 0.0))
+                touch, smaller = radius + other + near, minimum(radius, other)
+                paired += where(lanes, 1.0, 0.0)
+                coincident += where(lanes & (square < smaller * smaller), 1.0, 0.0)
+                found.grains[count], found.paired[count] = column + np.int64(lane), bits(lanes)
+                found.far[count] = bits(square > touch * touch)
+                count += np.uint64(1)
+            looking &= (coincident < _COINCIDENT) | (paired < _CROWD)
+        level, node, column = next_node(tree, work, level, node, children)
+    return np.int64(count), closing
 
 
 @bare_kernel
-def search(
-    start: int,
-    stop: int,
+def _search(
     blocks: np.ndarray,
     grains: Sorted,
     tree: Record,
     boxes: np.ndarray,
-    nodes: np.ndarray,
+    found: _Candidates,
     pairs: Pairs,
     step: Record,
 ) -> None:
-    """Find the pairs of some of the `blocks`. Those that a block has no room for are only counted.
-
-    `nodes` is work space, with a row for each block and a column for each sixteen leaves.
-    """
-    work, near = scratch(), np.float32(max(_NEAR * step.radius, 1.1 * step.bond_range))
-    for block in blocks[start:stop]:
+    near = np.float32(max(_NEAR * step.radius, 1.1 * step.bond_range))
+    for block in blocks:
         row, fastest = pairs.regions[block, 0], splat(0.0)
         end_row = row + pairs.regions[block, 1]
         first, last = leaves_of(grains, block)
         for leaf in range(first, last):
-            listed = nodes[block, : _list_nodes(tree, boxes, leaf, work, nodes[block])]
-            for grain in range(leaf * WIDTH, min((leaf + 1) * WIDTH, grains.count)):
-                row, closing = _pair_grain(
-                    grains, boxes, listed, grain, near, pairs.table, row, end_row
-                )
-                fastest = maximum(fastest, closing)
+            count, closing = _test_leaf(grains, tree, boxes, leaf, near, found)
+            fastest = maximum(fastest, closing)
+            for spare in range(BIT_RUN):
+                found.paired[np.uint64(count + spare)] = 0
+            for lane in range(WIDTH):
+                grain = np.uint64(leaf * WIDTH + lane)
+                pairs.spans[grain, 0] = row
+                for run in range(0, count, BIT_RUN):
+                    partners = having_bit(found.paired, run, np.uint16(1 << lane))
+                    far = having_bit(found.far, run, np.uint16(1 << lane))
+                    while partners:
+                        bit, at = trailing_zeros(partners), np.uint64(row)
+                        partners, row = partners & (partners - 1), row + 1
+                        if row <= end_row:
+                            pairs.firsts[at], pairs.places[at] = grain, far >> bit & 1
+                            pairs.seconds[at] = found.grains[np.uint64(run + bit)]
+                pairs.spans[grain, 1] = row
         pairs.regions[block, 2] = row - pairs.regions[block, 0]
         store(grains.measures, block * MEASURE_ROWS + PAIR_SPEED, 0, sqrt(fastest) / step.seconds)
+
+
+def find(grains: Sorted, step: Record, storage: Storage, expected: int) -> Pairs:
+    """Return a step's pairs, in arrays from `storage`. A block is `expected` to have so many."""
+    tree = new_tree(grains.count)
+    boxes = allocate([tree], swept=True)
+    on_blocks(_fit_leaves, grains, boxes, step)
+    refit_nodes(tree, boxes)
+    blocks = np.arange(block_count(grains))
+    usual = _USUAL_PAIRS << grains.block_bits
+    regions = np.zeros((len(blocks), 3), np.int64)
+    regions[:, 1] = min(max(usual, expected), 2 * usual)
+    regions[:, 0] = blocks * regions[:, 1]
+    spans = storage("spans", len(grains.bodies), 2, dtype=np.int32)
+
+    def search(start: int, stop: int, pairs: Pairs) -> None:
+        # Pages that are never touched cost nothing.
+        kinds = np.int32, np.uint16, np.uint16
+        found = _Candidates(*(np.empty(grains.count + BIT_RUN, kind) for kind in kinds))
+        _search(blocks[start:stop], grains, tree, boxes, found, pairs, step)
+
+    while len(blocks):
+        end = int(regions[blocks[-1], :2].sum())
+        firsts, seconds, places = (
+            storage(name, end + EQUAL_RUN, dtype=np.int32, keep=True) for name in Pairs._fields[:3]
+        )
+        pairs = Pairs(firsts, seconds, places, spans, regions)
+        parallel(search, len(blocks), pairs, grain=1)
+        # The blocks that had no room only counted. They go again, after all the others.
+        blocks = np.flatnonzero(regions[:, 2] > regions[:, 1])
+        regions[blocks, 1] = counts = regions[blocks, 2]
+        regions[blocks, 0] = end + np.cumsum(counts) - counts
+    return pairs

@@ -48,7 +48,7 @@ from .layout import (
     SURFACE_VELOCITY,
     TORQUE,
     WALL_SPEED,
-    Ledger,
+    PlaneLedger,
     Sorted,
 )
 from .tiles import layer_count, layer_row, leaves_of
@@ -132,7 +132,7 @@ def add_planes(
 
 
 @bare_helper
-def _inherit(grains: Sorted, ledger: Ledger, leaf: int, lane: int) -> None:
+def _inherit(grains: Sorted, ledger: PlaneLedger, leaf: int, lane: int) -> None:
     """Hand each of a grain's forces from the last step to the plane that is most like its own."""
     planes, entries, former = grains.planes, ledger.entries, grains.former[leaf * WIDTH + lane]
     for entry in range(ledger.spans[former, 0], ledger.spans[former, 1]):
@@ -149,7 +149,7 @@ def _inherit(grains: Sorted, ledger: Ledger, leaf: int, lane: int) -> None:
 
 
 @bare_kernel
-def warm_start(start: int, stop: int, grains: Sorted, ledger: Ledger, step: Record) -> None:
+def warm_start(start: int, stop: int, grains: Sorted, ledger: PlaneLedger, step: Record) -> None:
     """Load some blocks' planes with the last step's forces, and measure how fast they close in.
 
     A grain that a collider is about to hit counts as being that fast, and so gets a wide margin.
@@ -187,7 +187,7 @@ def warm_start(start: int, stop: int, grains: Sorted, ledger: Ledger, step: Reco
 
 
 @bare_kernel
-def record(start: int, stop: int, grains: Sorted, firsts: np.ndarray, ledger: Ledger) -> None:
+def record(start: int, stop: int, grains: Sorted, firsts: np.ndarray, ledger: PlaneLedger) -> None:
     """Write the planes that bear a force into a ledger, each block's from entry `firsts[block]`."""
     planes = grains.planes
     for block in range(start, stop):

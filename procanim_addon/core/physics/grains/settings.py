@@ -14,9 +14,9 @@ SETTINGS = (
     number("friction", 0.5,
            "Friction coefficient between grains, and the least that they have on a collider. "
            "More makes a steeper pile", maximum=10, soft_maximum=1, **_GRAIN),
-    number("rolling_friction", 0.2,
+    number("rolling_friction", 0.25,
            "Resistance to rolling, as the steepest slope on which a grain lies still. "
-           "Marbles have about 0.01, and sand 0.2", maximum=2, soft_maximum=0.5, **_GRAIN,
+           "Marbles have about 0.01, and sand 0.25", maximum=2, soft_maximum=0.5, **_GRAIN,
            title="Rolling"),
     number("cohesion", 0.0,
            "How strongly grains that touch stick together. 0.1 is wet sand, and at 1, for "

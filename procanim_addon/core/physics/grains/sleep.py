@@ -12,7 +12,6 @@ import numpy as np
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH, bits, dot, load, load_vec, splat, store, where
 from ...compute.wide_rows import load_wide, store_wide
-from . import pairs as columns
 from .layout import (
     ACCELERATION,
     AWAKE,
@@ -76,8 +75,8 @@ def mark_islands(grains: Sorted, pairs: Pairs, parents: np.ndarray) -> int:
     for block in range(len(pairs.regions)):
         first = pairs.regions[block, 0]
         for row in range(first, first + pairs.regions[block, 2]):
-            a = _root(parents, pairs.table[row, columns.FIRST] + 1)
-            b = _root(parents, pairs.table[row, columns.SECOND] + 1)
+            a = _root(parents, pairs.firsts[row] + 1)
+            b = _root(parents, pairs.seconds[row] + 1)
             parents[np.uint64(max(a, b))] = min(a, b)
     for grain in range(grains.count):
         if _root(parents, grain + 1):

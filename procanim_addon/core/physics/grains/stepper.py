@@ -15,11 +15,11 @@ from ...compute.jit import parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
 from ...compute.vectors import Record
-from ...geometry import bvh_build
 from ..colliders.records import BOUNCES, World
 from ..colliders.settings import MESH
 from . import (
     batches,
+    checkpoints,
     layout,
     mesh_planes,
     ordering,
@@ -31,8 +31,10 @@ from . import (
     substeps,
 )
 from . import body_columns as columns
-from .layout import Ledger, Sorted
-from .storage import Storage, compacted, empty_ledger
+from .layout import PairLedger, PlaneLedger, Sorted
+from .pairs import Pairs
+from .storage import Storage
+from .tiles import on_blocks
 
 _GRAVITY = 9.81
 #: The weights of a grain, on Earth, that a contact holds at a cohesion of 1.
@@ -45,8 +47,7 @@ _PARTING_FALL = 1.0
 _STEPS_UNSORTED, _MAX_NEW = 4, 0.05
 #: With a larger share of restless grains, it does not pay to look for islands that sleep.
 _MAX_RESTLESS = 0.1
-_PAIRS_A_GRAIN = 8
-_WIDTHS = {"pairs": layout.STATE_ROWS + 1, "planes": layout.STATE_ROWS + 3}
+_MATERIAL = ("friction", "rolling_friction", "cohesion")
 
 
 class Hits(NamedTuple):
@@ -64,14 +65,17 @@ class Grains:
 
     def __init__(self) -> None:
         self._storage = Storage()
-        self._ledgers = {name: empty_ledger(width) for name, width in _WIDTHS.items()}
+        #: For the pairs of alternate steps, since the ledger uses the last step's.
+        self._pair_storages = Storage(), Storage()
+        self._planes, self._pairs = checkpoints.restored(checkpoints.EMPTY)
+        self._most_pairs = 0
         self._count = self._unsorted_steps = 0
         #: Checksums of the last step's material, and of all its inputs if every grain slept, or -1.
         self._material = self._dormant = -1
         #: The fastest that anything closed in on a grain in the last step, in m/s.
         self.closing_speed = 0.0
-        #: Grains times substeps so far, and the last step's pairs. For benchmarks and tests.
-        self.grain_steps, self.pairs = 0, pairs.Pairs(np.zeros((0, 4), np.int32), np.zeros((0, 3)))
+        #: Grains times substeps so far, without those that slept.
+        self.grain_steps = 0
 
     def step(
         self,
@@ -97,11 +101,13 @@ class Grains:
         typical = pacing.Typical.of(bodies, order[0, : self._count], heaviest)
         step = _step_record(settings, typical, world, seconds, hit_speed)
         grains = self._allocate()
-        _on_blocks(ordering.read, grains, bodies, order, step)
+        on_blocks(ordering.read, grains, bodies, order, step)
         self._find_planes(grains, world, step)
-        self.pairs = self._find_pairs(grains, step)
-        tasks, packed = self._make_batches(grains, step)
-        asleep = self._find_sleepers(grains, tasks, packed) if material == self._material else 0
+        self._pair_storages = self._pair_storages[::-1]
+        found = pairs.find(grains, step, self._pair_storages[0], self._most_pairs * 5 // 4)
+        self._most_pairs = int(found.regions[:, 2].max())
+        tasks, packed = self._make_batches(grains, found, step)
+        asleep = self._sleep(grains, found, tasks, packed) if material == self._material else 0
 
         self._material = material
         self._dormant = _inputs(bodies, world, material) if asleep == grains.count else -1
@@ -119,24 +125,20 @@ class Grains:
             spin_barrier.run_on_threads(substeps.run, len(measures), *args)
         self.grain_steps += count * (grains.count - asleep)
 
-        self._record(grains, packed)
-        _on_blocks(ordering.write, grains, bodies, order, step)
+        self._record(grains, found, packed)
+        on_blocks(ordering.write, grains, bodies, order, step)
         return _list_hits(hits, order[0]) if leaves else NO_HITS
 
     def state(self) -> Arrays:
         """Return a copy of what a checkpoint needs."""
         counters = self._count, self._unsorted_steps, self._material, self._dormant
-        state = {"grains.counters": np.array(counters, np.int64)}
-        for name, ledger in self._ledgers.items():
-            state[f"grains.{name}.spans"], state[f"grains.{name}"] = compacted(ledger)
-        return state
+        ledgers = checkpoints.saved(self._planes, self._pairs)
+        return ledgers | {"grains.counters": np.array(counters, np.int64)}
 
     def restore(self, state: Arrays) -> None:
         counters = state["grains.counters"].tolist()
         self._count, self._unsorted_steps, self._material, self._dormant = counters
-        for name in _WIDTHS:
-            saved = state[f"grains.{name}.spans"], state[f"grains.{name}"]
-            self._ledgers[name] = Ledger(*(np.array(each, order="C") for each in saved))
+        self._planes, self._pairs = checkpoints.restored(state)
 
     def _order(self, bodies: np.ndarray) -> np.ndarray:
         """Count the grains, and return their rows in order as (1, padded count)."""
@@ -173,42 +175,17 @@ class Grains:
         for group in (solid & moves, solid & ~moves):
             for find, shapes in ((primitive_planes.find, ~is_mesh), (mesh_planes.find, is_mesh)):
                 if len(chosen := np.flatnonzero(group & shapes)):
-                    _on_blocks(find, grains, world, chosen, step)
-        _on_blocks(planes.warm_start, grains, self._ledgers["planes"], step)
+                    on_blocks(find, grains, world, chosen, step)
+        on_blocks(planes.warm_start, grains, self._planes, step)
 
-    def _find_pairs(self, grains: Sorted, step: Record) -> pairs.Pairs:
-        tree = bvh_build.new_tree(grains.count)
-        boxes = bvh_build.allocate([tree], swept=True)
-        _on_blocks(pairs.fit_leaves, grains, boxes, step)
-        bvh_build.refit_nodes(tree, boxes)
-        blocks = np.arange(len(_measures(grains)))
-        nodes = self._storage("nodes", len(blocks), grains.count // WIDTH**2 + 2, dtype=np.int32)
-        regions = np.zeros((len(blocks), 3), np.int64)
-        most = int(self.pairs.regions[:, 2].max(initial=0) * 1.25)
-        usual = _PAIRS_A_GRAIN << grains.block_bits
-        regions[:, 1] = min(max(usual, most), 2 * usual)
-        regions[:, 0], used = blocks * regions[:, 1], int(regions[:, 1].sum())
-        table = self._storage("pairs", used, 4, dtype=np.int32)
-        while True:
-            found = pairs.Pairs(table, regions)
-            parallel(
-                pairs.search, len(blocks), blocks, grains, tree, boxes, nodes, found, step, grain=1
-            )
-            if not len(blocks := np.flatnonzero(regions[:, 2] > regions[:, 1])):
-                return found
-            # The blocks that had no room are searched again, into rows after all the others.
-            regions[blocks, 1] = counts = regions[blocks, 2]
-            regions[blocks, 0] = used + np.cumsum(counts) - counts
-            table = self._storage("pairs", used + int(counts.sum()), 4, dtype=np.int32)
-            if not np.may_share_memory(table, found.table):
-                table[:used] = found.table
-
-    def _make_batches(self, grains: Sorted, step: Record) -> tuple[np.ndarray, np.ndarray]:
+    def _make_batches(
+        self, grains: Sorted, found: Pairs, step: Record
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return `Schedule.tasks` and the batches."""
-        blocks = len(self.pairs.regions)
+        blocks = len(found.regions)
         levels = (blocks - 1).bit_length() + 1
         schedule = batches.Schedule(
-            self._storage("by_level", len(self.pairs.table), dtype=np.int32),
+            self._storage("by_level", len(found.firsts), dtype=np.int32),
             np.zeros((blocks, levels + 1), np.int64),
             np.zeros((levels, blocks, 2), np.int64),
         )
@@ -216,50 +193,42 @@ class Grains:
         def on_tasks(kernel: Any, *args: Any) -> None:
             for level in range(levels):
                 tasks = -(-blocks >> level)
-                parallel(kernel, tasks, level, grains, self.pairs, schedule, *args, grain=1)
+                parallel(kernel, tasks, level, grains, found, schedule, *args, grain=1)
 
         on_tasks(batches.colour, self._storage("colours", grains.count, dtype=np.int64))
         counts = schedule.tasks[..., 1]
         schedule.tasks[..., 0] = np.cumsum(counts).reshape(counts.shape) - counts
         packed = self._storage("batches", int(counts.sum()) * layout.BATCH_ROWS, WIDTH)
-        on_tasks(batches.fill, self._ledgers["pairs"], packed, step)
+        on_tasks(batches.fill, self._pairs, packed, step)
         return schedule.tasks, packed
 
-    def _find_sleepers(self, grains: Sorted, tasks: np.ndarray, packed: np.ndarray) -> int:
+    def _sleep(self, grains: Sorted, found: Pairs, tasks: np.ndarray, packed: np.ndarray) -> int:
         """Freeze the islands that may sleep through this step, and return how many grains do."""
-        _on_blocks(sleep.find_restless, grains)
+        on_blocks(sleep.find_restless, grains)
         if _measures(grains)[:, layout.RESTLESS].sum() > _MAX_RESTLESS * grains.count:
             return 0
         parents = self._storage("parents", grains.count + 1, dtype=np.int32)
-        if asleep := sleep.mark_islands(grains, self.pairs, parents):
-            _on_blocks(sleep.freeze, grains, tasks, packed)
+        if asleep := sleep.mark_islands(grains, found, parents):
+            on_blocks(sleep.freeze, grains, tasks, packed)
         return asleep
 
-    def _record(self, grains: Sorted, packed: np.ndarray) -> None:
+    def _record(self, grains: Sorted, found: Pairs, packed: np.ndarray) -> None:
         """Replace the ledgers with this step's."""
-
-        def renew(name: str, counts: np.ndarray) -> tuple[np.ndarray, Ledger]:
-            spans = self._storage(f"{name}.spans", len(grains.bodies), 2, dtype=np.int32)
-            entries = self._storage(f"{name}.entries", int(counts.sum()), _WIDTHS[name])
-            self._ledgers[name] = Ledger(spans, entries)
-            return np.cumsum(counts) - counts, self._ledgers[name]
-
         counts = _measures(grains)[:, layout.PLANE_COUNT].sum(axis=1).astype(np.int64)
-        _on_blocks(planes.record, grains, *renew("planes", counts))
-        counts = self.pairs.regions[:, 2]
-        _on_blocks(batches.record, grains, self.pairs, packed, *renew("pairs", counts))
-
-
-_MATERIAL = ("friction", "rolling_friction", "cohesion")
+        self._planes = PlaneLedger(
+            self._storage("spans", len(grains.bodies), 2, dtype=np.int32),
+            self._storage("entries", int(counts.sum()), layout.NORMAL + 3),
+        )
+        on_blocks(planes.record, grains, np.cumsum(counts) - counts, self._planes)
+        count = len(packed) // layout.BATCH_ROWS
+        states = self._storage("states", 2, (count + 1) * WIDTH, 4)
+        states[:, :WIDTH] = 0
+        parallel(batches.record, count, packed, states, grain=4096)
+        self._pairs = PairLedger(found.spans, found.seconds, found.places, states)
 
 
 def _measures(grains: Sorted) -> np.ndarray:
     return grains.measures.reshape(-1, layout.MEASURE_ROWS, WIDTH)
-
-
-def _on_blocks(kernel: Any, grains: Sorted, *args: Any) -> None:
-    blocks = len(grains.measures) // layout.MEASURE_ROWS
-    parallel(kernel, blocks, grains, *args, grain=max(2048 >> grains.block_bits, 1))
 
 
 def _checksum(*arrays: Any) -> int:

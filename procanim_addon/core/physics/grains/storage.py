@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ...compute.jit import aligned
-from .layout import Ledger
 
 
 class Storage:
@@ -17,22 +16,13 @@ class Storage:
     def __init__(self) -> None:
         self._kept: dict[str, np.ndarray] = {}
 
-    def __call__(self, name: str, *shape: int, dtype: Any = np.float32) -> np.ndarray:
+    def __call__(
+        self, name: str, *shape: int, dtype: Any = np.float32, keep: bool = False
+    ) -> np.ndarray:
+        """Return an array. One that must grow holds zeros again, unless told to `keep`."""
         size = math.prod(shape) * np.dtype(dtype).itemsize // 4
         if name not in self._kept or len(self._kept[name]) < size:
-            self._kept.pop(name, None)
-            self._kept[name] = aligned(size + size // 4)
+            old, self._kept[name] = self._kept.get(name), aligned(size + size // 4)
+            if keep and old is not None:
+                self._kept[name][: len(old)] = old
         return self._kept[name][:size].view(dtype).reshape(shape)
-
-
-def empty_ledger(width: int) -> Ledger:
-    return Ledger(np.zeros((0, 2), np.int32), np.zeros((0, width), np.float32))
-
-
-def compacted(ledger: Ledger) -> Ledger:
-    """Return a copy of a ledger without the gaps between its blocks."""
-    counts = ledger.spans[:, 1] - ledger.spans[:, 0]
-    ends = np.cumsum(counts, dtype=np.int32)
-    rows = np.repeat(ledger.spans[:, 1] - ends, counts)
-    rows += np.arange(len(rows), dtype=np.int32)
-    return Ledger(np.column_stack([ends - counts, ends]), ledger.entries.take(rows, axis=0))

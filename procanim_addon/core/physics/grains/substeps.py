@@ -64,6 +64,10 @@ _RELAXATION = 0.25
 #: A collider that presses on a grain drives it to no more than this many times its own speed. Past
 #: that, the grain may gain only this many times its outside acceleration.
 _MAX_SQUIRT, _MAX_GAIN = 2.0, 3.0
+#: Once an overlap is past the slop, it is pushed toward this share of it. So the pushes end.
+_SETTLED = 0.75
+#: What presses two grains together, as far as their hops go, in m/s².
+_GRAVITY = 9.81
 #: In batches.
 _PREFETCH_DISTANCE = 4
 
@@ -135,7 +139,9 @@ def _solve_pairs(grains: Sorted, batches: np.ndarray, first: int, count: int, st
         arm = step.rolling_friction * radius_a * radius_b / (radius_a + radius_b)
         bond = where(touching | (held & (gap < step.bond_range)), step.bond, 0.0)
         zero = splat(0.0)
-        surface = Surface(zero + step.friction, arm, zero + step.restitution, bond, zero)
+        surface = Surface(
+            zero + step.friction, arm, zero + step.restitution, bond, zero, zero + _GRAVITY
+        )
         impulse, twist, force, torque, _ = update(batches, top, normal, gap, a, b, surface, step)
         turn, turning = cross(normal, impulse), cross(normal, force)
         spin_a = (twist - turn * radius_a) * a.inverse_inertia
@@ -145,9 +151,10 @@ def _solve_pairs(grains: Sorted, batches: np.ndarray, first: int, count: int, st
         on_b = impulse * -light_b, spin_b, -force, -torque - turning * radius_b
         scatter_add_wide(bodies, numbers, top + SECOND, 0, on_b)
 
-        excess = -gap - minimum(radius_a, radius_b) * SLOP
-        deep = live & (excess > 0.0)
+        slop = minimum(radius_a, radius_b) * SLOP
+        deep = live & (gap < -slop)
         if bits(deep):
+            excess = -gap - slop * _SETTLED
             push = normal * where(deep, excess * _RELAXATION / (light_a + light_b), 0.0)
             scatter_add(grains.pushes, numbers, top + FIRST, 0, push * light_a)
             scatter_add(grains.pushes, numbers, top + SECOND, 0, push * -light_b)
@@ -215,9 +222,8 @@ def _solve_planes(
         held = dot(old_force, old_force) > 0.0
         wall = Body(carried, load_vec(planes, row + SURFACE_SPIN, 0), zero, zero, zero)
         friction, bounce = load(planes, row + FRICTION, 0), load(planes, row + RESTITUTION, 0)
-        surface = Surface(
-            friction, radius * step.rolling_friction, bounce, zero, -dot(fall, normal)
-        )
+        falling, arm = -dot(fall, normal), radius * step.rolling_friction
+        surface = Surface(friction, arm, bounce, zero, falling, falling / step.h)
         own = Body(velocity, spin, radius, light, nimble)
         done = update(planes, row, normal, gap, own, wall, surface, step)
         velocity += done.impulse * light

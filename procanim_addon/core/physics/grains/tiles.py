@@ -1,14 +1,25 @@
-"""Finds things in the tables of `layout`, for kernels."""
+"""Finds things in the tables of `layout`."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from ...compute.jit import bare_helper
+from ...compute.jit import bare_helper, parallel
 from ...compute.lanes import WIDTH, lane_numbers, load, minimum, reduce_max
 from ...compute.vectors import Mask, Vec, max_component
 from ...geometry.bvh import Box
-from .layout import LEAF_ROWS, PLANE_ROWS, PLANES, Sorted
+from .layout import LEAF_ROWS, MEASURE_ROWS, PLANE_ROWS, PLANES, Sorted
+
+
+def block_count(grains: Sorted) -> int:
+    return len(grains.measures) // MEASURE_ROWS
+
+
+def on_blocks(kernel: Any, grains: Sorted, *args: Any) -> None:
+    """Call `kernel(first block, end block, grains, *args)` on all cores."""
+    parallel(kernel, block_count(grains), grains, *args, grain=max(2048 >> grains.block_bits, 1))
 
 
 @bare_helper
