@@ -1,5 +1,7 @@
 """Runs a gas that was built in Blender in this process, to look into its windows."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 
@@ -27,14 +29,18 @@ def source(gas, location=(0, 0, 0), keys=(), width=WIDTH, **values):
 
 
 class Run:
-    """Runs a gas's solver in this process, and counts the cells that it steps."""
+    """Runs a gas's solver in this process, and counts the cells that it steps.
 
-    def __init__(self, gas, divides=True):
+    A loop records its lead-in in `folder`.
+    """
+
+    def __init__(self, gas, divides=True, folder=None):
         with sampler(gas) as sample:
             self.job = sample.job(1, bpy.context.scene.frame_end)
             self.chunks = [sample.chunk(self.job, n) for n in range(self.job.chunk_count)]
-        self.solver = KINDS[self.job.kind].solver(self.job, self.chunks[0])
-        self.solver._divides, self.frame, self.work, self.counts = divides, 1, 0, []
+        job = replace(self.job, folder=folder / "job") if folder else self.job
+        self.solver, self._folder = KINDS[job.kind].solver(job, self.chunks[0]), folder
+        self.solver._divides, self.frame, self.work, self.counts = divides, job.first_frame, 0, []
 
     def to(self, frame):
         while self.frame < frame:
@@ -58,7 +64,7 @@ class Run:
         return np.vstack(positions), np.concatenate(amounts)
 
     def assert_resumes(self, gas, until):
-        resumed = Run(gas)
+        resumed = Run(gas, folder=self._folder)
         resumed.solver.restore(self.solver.state())
         resumed.frame = self.frame
         first, second = self.to(until).solver.state(), resumed.to(until).solver.state()

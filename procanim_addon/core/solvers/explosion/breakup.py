@@ -68,8 +68,9 @@ _GROWTH_TIME, _MAX_GROWTH = 1.4, 2.5
 _COARSER = 1.5
 #: Time scales for which spent fuel still glows. Coarser voxels would show on its edges.
 _AFTERGLOW = 0.45
-#: The most by which the layers age faster in a frame, to fall into step in a loop.
-_HURRY = 0.04
+#: The most by which the layers age faster in a frame, to fall into step in a loop; and
+#: the weight under which one may be changed for that.
+_HURRY, _FAINT = 0.04, 0.4
 #: The speed is that of one particle in so many.
 _SAMPLE_STRIDE = 97
 _NAMES = "density", "temperature", "flame"
@@ -104,7 +105,13 @@ class Breakup:
 
     def follow(self, past: Arrays) -> None:
         """Fall into step with the layers of an earlier `state`."""
-        self._lag = (float(past["breakup"][0]) - self._phase + 0.5) % 1 - 0.5
+        phase, self._calm, *growths = past["breakup"][:4].tolist()
+        self._lag = (phase - self._phase + 0.5) % 1 - 0.5
+        # The least change of size gives another pattern, so a layer takes it while it hardly shows.
+        np.copyto(self._growths, growths, where=self._weights() < _FAINT)
+
+    def _weights(self) -> np.ndarray:
+        return abs(np.sin(np.pi * (self._phase + np.array([0, 0.5]))))
 
     def begin_frame(self) -> None:
         """Age the layers by how far the smoke moves, and reset one that has faded out."""
@@ -193,7 +200,7 @@ class Breakup:
         warp, amount = np.zeros(1, kernels.WARP)[0], self._settings["breakup"]
         warp["voxel"], warp["to_fields"] = voxel, voxel / splatted
         warp["to_texels"] = 1 / (texel * self._growths)
-        warp["weights"] = abs(np.sin(np.pi * (self._phase + np.array([0, 0.5]))))
+        warp["weights"] = self._weights()
         step = amount * texel / splatted
         warp["billow"], warp["tear"] = step * _BILLOW, step * _TEAR
         growth = warp["weights"] ** 2 @ self._growths

@@ -1,1 +1,1 @@
-"""Makes a burning gas repeat. docs/methods/loops.md gives the method."""
+"""Makes a burning gas repeat. docs/methods/closing.md gives the method."""

@@ -16,7 +16,7 @@ from ....base.job import Job
 #: Seconds. The least and the most for which the air must have repeated, for its smoke to.
 _MIN_AGE, _MAX_AGE = 1.5, 8.0
 #: The most seconds that a flow is given to settle before it is recorded.
-_SETTLING = 2.0
+_SETTLING = 3.0
 #: Seconds in which the air is drawn onto the record, and in which what still differs is exchanged.
 _JOINING, _EXCHANGE = 0.5, 2.0
 #: Seconds before the seam in which a noise turns into what it was before the lap.

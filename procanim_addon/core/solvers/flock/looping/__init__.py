@@ -1,1 +1,1 @@
-"""Brings a flock round to its first frame. docs/methods/loops.md gives the method."""
+"""Brings a flock round to its first frame. docs/methods/closing.md gives the method."""
