@@ -30,6 +30,7 @@ def test_wings_beat_on_over_the_seam(scene):
     assert np.ptp(beats, axis=0).max() <= 1
 
 
+@pytest.mark.exhaustive
 def test_legs_stride_on_over_the_seam_whatever_the_animals_size(scene):
     scene.frame_end, floor = 150, sheet("Floor", 2)
     floor.scale = 60, 60, 1

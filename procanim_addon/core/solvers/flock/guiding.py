@@ -78,15 +78,17 @@ class Guiding:
         step: Record,
         inputs: Chunk,
         now: float,
+        share: float = 1.0,
     ) -> np.ndarray | None:
         """Add to SWERVE, for the step from the frame `now`, what turns free flight into a ride.
 
         For a herd, return instead the velocity that each animal wants, and how much: (4, n). The
-        first arguments are those of `steering.integrate`.
+        first arguments are those of `steering.integrate`. It has a `share` of its strength.
         """
         end = now + float(step["h"]) * self._job.fps
         settings = inputs.settings_at((now + end) / 2)
         strength = settings["guide_strength"] * (settings["field_weight"] if self._by_fields else 1)
+        strength *= share
         if strength <= 0:
             self._rides[HOLD] = 0
             return None

@@ -154,7 +154,8 @@ class Solver:
         if self._wind:
             self._advect(inputs, frame, now + 0.5 / substeps, float(step["h"]))
         steering = boids, self._rules, self._avoidance, leader, predators
-        guided = self._guiding.steer(*steering, step, inputs, now) if self._guiding else None
+        share = self._closing.guide_share if self._closing else 1.0
+        guided = self._guiding.steer(*steering, step, inputs, now, share) if self._guiding else None
         formation = self._formation if self._formation and self._formation.is_active else None
         if formation and self._guiding:
             formation.wait_for(self._guiding.kept(), float(step["h"]) / settings["goal_time"])

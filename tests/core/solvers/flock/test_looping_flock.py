@@ -10,6 +10,7 @@ from procanim_addon.core.solvers.flock.perching.layout import WIRES
 from support.emitter_rig import Collider, pose
 from support.flock_rig import Rig, assert_resumes, body_axes
 from support.ground_rig import grid
+from support.guide_rig import eight, guide, measured
 
 pytestmark = pytest.mark.one_bpy
 
@@ -38,6 +39,12 @@ def assert_closes(frames, *names):
     assert jolts[seam] <= 1.2 * np.delete(jolts, seam).max()
 
 
+def alignment(frames):
+    """Return the cosines between where the boids face and where they go."""
+    way, forward = np.diff(frames["position"], axis=0), body_axes(frames["rotation"][1:])[0]
+    return np.sum(forward * way, axis=2) / np.linalg.norm(way, axis=2)
+
+
 def spacing(frames):
     return np.median([KDTree(each).query(each, 2)[0][:, 1] for each in frames[::6]])
 
@@ -46,12 +53,10 @@ def spacing(frames):
 def test_boids_fly_round_to_where_they_began_at_their_own_speeds_and_spacing(tmp_path, period):
     frames = lap_of(Rig(circling, lap=(tmp_path, period), **BIRDS))
     assert_closes(frames)
-    velocity = np.diff(frames["position"], axis=0) * 24
-    speed = np.linalg.norm(velocity, axis=2)
+    speed = np.linalg.norm(np.diff(frames["position"], axis=0), axis=2) * 24
     assert np.percentile(speed, 1) > 0.85 * 3
     assert speed.max() < 1.05 * 11
-    forward = body_axes(frames["rotation"][1:])[0]
-    assert np.percentile(np.sum(forward * velocity, axis=2) / speed, 1) > 0.9
+    assert np.percentile(alignment(frames), 1) > 0.9
     free = Rig(circling, **BIRDS).run(240).positions[120:]
     assert spacing(frames["position"]) > 0.7 * spacing(free)
 
@@ -70,6 +75,15 @@ def test_in_a_box_that_wraps_they_take_the_short_way(tmp_path):
     steps = np.diff(frames["position"], axis=0)
     assert np.abs(steps).max() > 7
     assert np.linalg.norm(steps - 8 * np.rint(steps / 8), axis=2).max() < 1.1 * 4 / 24
+
+
+@pytest.mark.parametrize("period", [48, 160])
+def test_they_keep_to_a_guide_and_fly_whether_or_not_its_round_fits_the_loop(tmp_path, period):
+    curve = guide(eight(8), closed=True)
+    frames = lap_of(Rig(lap=(tmp_path, period), **BIRDS | curve | {"count": 40}))
+    assert_closes(frames)
+    assert np.percentile(alignment(frames), 5) > 0.9
+    assert np.median(measured(eight(8), frames["position"][-1], closed=True)[0]) < 2
 
 
 def herd(lap):

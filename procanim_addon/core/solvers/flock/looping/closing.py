@@ -36,6 +36,9 @@ _URGING = 1.0, 5.0
 _MIN_HERD_LAP = 4.0
 #: A boid that veers keeps this share of its climb, so that it circles and does not loop the loop.
 _STEEPNESS = 0.2
+#: Seconds: the flight at Max Speed by which a guide may keep boids off their paths, and the time in
+#: which it lets go of them otherwise.
+_HELD_OFF, _LETTING_GO = 0.25, 1.0
 #: A cycle that moves on by more than this in a frame has been restarted.
 _RESTART = 0.45
 
@@ -50,6 +53,7 @@ class Closing:
         self._own = {
             "frame": np.array(job.first_frame),
             "box": np.zeros(3),  # The size of bounds that wrap.
+            "guide_share": np.array(1.0),
             # By id: the change of velocity that each boid wants in the coming frame.
             "wanted": np.zeros((count, 3), np.float32),
             # How many cycles its legs are ahead of the record: now, and as the easing began.
@@ -83,7 +87,9 @@ class Closing:
         agility = 0.5 * turn_rate_of(job, settings) or _APPROACH
         rate = _POWER / max(left / job.fps - _EARLY, 1e-9)
         rate = min(rate, agility, _APPROACH, _PER_FRAME[0] * job.fps)
-        wanted = _columns(past, _VELOCITY) + self._way(points, past) * rate
+        way = self._way(points, past)
+        self._loosen_guide(way, left, settings["max_speed"])
+        wanted = _columns(past, _VELOCITY) + way * rate
         least = 0.0 if is_herd else settings["min_speed"]
         is_flying = _columns(past, _VELOCITY).any(axis=1, keepdims=True)  # And not on a perch.
         wanted = _within_speeds(wanted, velocity, least * is_flying, settings["max_speed"])
@@ -93,6 +99,22 @@ class Closing:
             ahead = points["cycles"] - past["cycles"]
             renewed = (np.abs(ahead - own["ahead"]) > _RESTART) | (left >= self._easing)
             own["ahead"], own["slip"] = ahead, np.where(renewed, ahead, own["slip"])
+
+    @property
+    def guide_share(self) -> float:
+        """The share of its strength that a guide keeps."""
+        return float(self._own["guide_share"])
+
+    def _loosen_guide(self, way: np.ndarray, left: int, top: float) -> None:
+        """Have a guide let go, if it still holds the boids far off their paths halfway through.
+
+        Its curve is then too long to fly in a lap, so they circle where they are on it.
+        """
+        is_due = left == self._length // 2
+        is_held_off = is_due and np.median(np.linalg.norm(way, axis=1)) > _HELD_OFF * top
+        if is_held_off or self.guide_share < 1:
+            share = max(self.guide_share - 1 / (_LETTING_GO * self._job.fps), 0)
+            self._own["guide_share"] = np.array(share)
 
     def _past(self) -> np.ndarray:
         return self._record.recall(int(self._own["frame"]) - self._job.period)["points"]
