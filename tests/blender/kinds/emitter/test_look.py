@@ -415,6 +415,8 @@ def test_a_preset_leaves_the_artists_mesh_in_place_and_in_sight(scene):
 def test_each_demo_fills_its_cameras_view_wherever_the_cursor_is(scene, preset):
     scene.cursor.location = (900, -700, 400)
     obj = api.add_demo(preset)
+    if api.settings(obj)["release_object"]:  # None has left on the first frame.
+        api.update(obj, show_waiting=True, burst=5000)
     api.bake(obj, frames=(1, 1))
     go_to(1)
     positions = api.read_frame(obj, 1)["position"]
