@@ -11,6 +11,7 @@ from . import (
     emitter,
     flock,
     gas,
+    grains,
     live,
     motion,
     sampling,
@@ -24,6 +25,7 @@ from .scenes import SCENES
 _SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | clothes.CASES | gas.CASES | smoke.CASES
 _SIMULATIONS |= crowd.CASES
 _OTHERS = {
+    "sand": grains.CASES,
     "scrubbing": scrubbing.CASES,
     "sampling": sampling.CASES,
     "motion": motion.CASES,

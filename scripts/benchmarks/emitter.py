@@ -150,7 +150,7 @@ def _small(_: int, folder: Path) -> Figures:
     return _bake(2 * _FPS, folder, burst=1000)
 
 
-def _steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
+def steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
     """Run the solver in this process, and yield each step's time in ms and the solver."""
     from procanim_addon.blender.bake.jobs import sampler
     from procanim_addon.core.solvers.registry import KINDS
@@ -165,7 +165,7 @@ def _steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
 
 def _load_kernels(mesh: bool = False) -> None:
     measures.share_kernels()
-    for _, solver in _steps(_emitter(2 * _FPS, mesh, burst=1000), 2 * _FPS):
+    for _, solver in steps(_emitter(2 * _FPS, mesh, burst=1000), 2 * _FPS):
         solver.outputs()
 
 
@@ -173,7 +173,7 @@ def _solver(frames: int, _: Path, mesh: bool = False) -> Figures:
     _load_kernels(mesh)
     frames = min(frames, _FRAMES)
     emitter = _emitter(frames, mesh)
-    rounds = [[cost for cost, _ in _steps(emitter, frames)] for _ in range(ROUNDS)]
+    rounds = [[cost for cost, _ in steps(emitter, frames)] for _ in range(ROUNDS)]
     costs = sorted(rounds, key=sum)[ROUNDS // 2]
     return {"ms_a_frame": statistics.mean(costs), "frames": frames, "slowest_ms": max(costs)}
 
@@ -187,7 +187,7 @@ def _in_turn(frames: int, folder: Path) -> Figures:
     frames = min(frames, _FRAMES)
     bake, manifest = Bake(folder), Manifest("emitter", "", _FPS, 2, frames, {}, "", "")
     costs = []
-    for frame, (solving, solver) in enumerate(_steps(_emitter(frames), frames), 2):
+    for frame, (solving, solver) in enumerate(steps(_emitter(frames), frames), 2):
         packing, outputs = timed(solver.outputs)
         costs.append((solving, packing, timed(bake.write_frame, manifest, frame, outputs)[0]))
     means = [statistics.mean(column) for column in zip(*costs, strict=True)]
@@ -200,7 +200,7 @@ def _steady(_frames: int, _folder: Path) -> Figures:
     _load_kernels()
     frames = 101 * _FPS + 1
     costs, living = [], []
-    for solving, solver in _steps(_emitter(frames, burst=0, rate=_LIVING, lifetime=1.0), frames):
+    for solving, solver in steps(_emitter(frames, burst=0, rate=_LIVING, lifetime=1.0), frames):
         packing, outputs = timed(solver.outputs)
         costs.append(solving + packing)
         living.append(len(outputs["points"]))

@@ -11,6 +11,7 @@ from . import (
     emitter,
     flock,
     gas,
+    grains,
     live,
     motion,
     sampling,
@@ -121,7 +122,8 @@ def _sampling(cases: dict[str, Figures]) -> str:
 
 
 def _others(cases: dict[str, Figures]) -> str:
-    subjects = flock, emitter, springs, clothes, gas, smoke, crowd, motion, curves, live, sampling
+    kinds = flock, emitter, grains, springs, clothes, gas, smoke, crowd
+    subjects = *kinds, motion, curves, live, sampling
     lines = [f"- {line}" for subject in subjects for line in subject.comparisons(cases)]
     return "## Other comparisons\n\n" + "\n".join(lines) if lines else ""
 

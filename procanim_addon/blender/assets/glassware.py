@@ -8,19 +8,21 @@ import bpy
 import numpy as np
 
 from ..nodes.builder import Builder, Value
-from ..nodes.shading import new_material, ready_material
+from ..nodes.shading import new_material, no_light_sampling, ready_material
 from . import solids, surfaces
 from .solids import lathe, moved
 
 KINDS = ("hourglass", "jar")
 _SIDES = 48
+#: Of each window that the glass seems to mirror: its bearing, half its width, and its brightness.
+_WINDOWS = ((-2.75, 0.16, 0.16), (0.1, 0.1, 0.07))
 
 
 def add(
     collection: bpy.types.Collection, name: str, kind: str, size: Sequence[float]
 ) -> bpy.types.Object:
     """Add one. `size` is its radius and its height, and for an hourglass the neck's radius."""
-    glass = ready_material("Thin Glass", lambda title: new_material(title, (0.8, 0.9, 1), _glass))
+    glass = ready_material("Thin Glass", _new_glass)
     profile = hourglass(*size) if kind == "hourglass" else _jar(*size)
     vessel = solids.add(collection, name, glass, lathe(profile, _SIDES))
     vessel.display_type, vessel.visible_shadow, vessel.visible_diffuse = "WIRE", False, False
@@ -47,7 +49,7 @@ def _frame(radius: float, height: float) -> list[solids.Solid]:
     along = np.linspace(0, 1, 97)
     beads = sum(np.exp(-(((along - at) / 0.014) ** 2)) for at in (0.02, 0.07, 0.5, 0.93, 0.98))
     post = lathe(list(zip(radius * (0.035 + 0.035 * beads), along * height, strict=True)), 12)
-    turns = np.radians([20, 160, 90])
+    turns = np.radians([0, 180, 52, 128])
     posts = [moved(post, (1.13 * radius * np.cos(a), 1.13 * radius * np.sin(a), 0)) for a in turns]
     return [plate, moved(plate, (0, 0, height), (180, 0, 0)), *posts]
 
@@ -60,10 +62,23 @@ def _jar(radius: float, height: float) -> list[tuple[float, float]]:
     return [(r * radius, z * height) for r, z in outside + inside]
 
 
+def _new_glass(name: str) -> bpy.types.Material:
+    material = no_light_sampling(new_material(name, (0.8, 0.9, 1), _glass))
+    material.surface_render_method = "BLENDED"
+    return material
+
+
 def _glass(nodes: Builder) -> Value:
-    """Mirror the room a little, and bend no light: a draft would not find it behind the glass."""
-    facing = nodes.node("ShaderNodeLayerWeight", 0.5)["Facing"]
-    share = nodes.math("MULTIPLY_ADD", nodes.math("POWER", facing, 4.0), 0.7, 0.025)
-    mirror = nodes.shade("BsdfAnisotropic", (1, 1, 1, 1), 0.02)
-    sheen = surfaces.with_fill_light(nodes, mirror, (0.7, 0.85, 1, 1), 0.25)
-    return nodes.shade("MixShader", share, nodes.shade("BsdfTransparent"), sheen)
+    """Paint on the rim and the mirrored windows. True glass would speckle a draft, and its sand."""
+    rim = nodes.math("POWER", nodes.node("ShaderNodeLayerWeight", 0.5)["Facing"], 2.5)
+    x, y, z = nodes.xyz(nodes.node("ShaderNodeTexCoord")["Reflection"])
+    bearing, shine = nodes.math("ARCTAN2", y, x), nodes.math("MULTIPLY_ADD", rim, 0.09, 0.003)
+    tall = nodes.remap(nodes.math("ABSOLUTE", nodes.math("SUBTRACT", z, 0.15)), 0.55, 0.7, 1, 0)
+    for middle, half, strength in _WINDOWS:
+        aside = nodes.math("ABSOLUTE", nodes.math("SUBTRACT", bearing, middle))
+        pane = nodes.remap(aside, 0.8 * half, half, strength, 0)
+        shine = nodes.math("MULTIPLY_ADD", pane, tall, shine)
+    tint = nodes.mix("RGBA", rim, (0.96, 0.985, 0.98, 1), (0.3, 0.45, 0.45, 1))
+    return surfaces.with_fill_light(
+        nodes, nodes.shade("BsdfTransparent", tint), (0.85, 0.93, 1, 1), shine
+    )

@@ -30,7 +30,7 @@ def diffuse_gloss(
     return nodes.shade("MixShader", gloss, matte, nodes.shade("BsdfAnisotropic", colour, roughness))
 
 
-def with_fill_light(nodes: Builder, shader: Value, colour: Value, amount: float) -> Value:
+def with_fill_light(nodes: Builder, shader: Value, colour: Value, amount: Value) -> Value:
     """Add a glow to a shader in place of bounced light, which would make a draft noisy."""
     return nodes.shade("AddShader", shader, nodes.shade("Emission", colour, amount))
 

@@ -10,7 +10,7 @@ from mathutils import Vector
 from ...blender.base import compat, timeline, units
 from ...blender.base.prop_scaling import from_metres
 from ...blender.base.scenes import scene_of
-from ...blender.scene import simulation
+from ...blender.scene import colliders, simulation
 from ...core.base.settings import Values
 from .. import timing
 from . import (
@@ -98,6 +98,9 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
         for part in collection.objects:
             if part.parent is None:
                 part.location += anchor
+    for part in collection.objects:
+        if part.name.partition(".")[0] in layout.get("solid", ()):
+            colliders.add(part, {})
     if "perch" in layout:
         _add_to_perch(obj, collection, layout["perch"]["set"])
     if hasattr(scene.world, "cycles"):

@@ -34,14 +34,14 @@ MATERIALS = {
         "Grains that run freely and pile up in a cone",
         1,
         _physics(0.5, 0.2, 0, 0.2, 0.2),
-        _look("points", "#e2b877", 0.45, 0.03),
+        _look("points", "#f2d5a0", 0.35, 0.03),
     ),
     "wet_sand": Material(
         "Wet Sand",
         "Grains that stand in steep walls and break off in lumps",
         1,
         _physics(0.7, 0.3, 0.1, 0, 0.2),
-        _look("points", "#a37a48", 0.45, 0.03),
+        _look("points", "#c29c68", 0.35, 0.03),
     ),
     "sweets": Material(
         "Sweets",
