@@ -150,3 +150,16 @@ def test_a_plain_emitter_has_no_extra_rows_or_columns():
     assert ROTATION not in Rows(rig.job)
     assert len(rig.solver.state()["particles"]) == layout.PARTICLE_ROWS
     assert rig.solver.outputs()["points"].itemsize == 26
+
+
+def test_a_late_fill_and_a_stream_beside_a_moving_collider_resume_exactly():
+    def rig():
+        ball = Collider(ball_mesh(40), lambda t: pose((2 * t - 0.5, 0, 0), scale=0.4))
+        return Rig([ball], **FILL | {"radius": 0.12}, collide=True, delay=0.11, rate=500.0)
+
+    whole, resumed = rig().run(2), rig()
+    resumed.solver.restore(whole.solver.state())
+    resumed.frame = whole.frame
+    ends = [each.run(4).solver.outputs()["points"] for each in (whole, resumed)]
+    assert len(ends[0]) > 500
+    assert ends[0].tobytes() == ends[1].tobytes()
