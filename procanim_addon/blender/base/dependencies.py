@@ -209,6 +209,8 @@ def _reads_its_scene(block: bpy.types.ID) -> bool:
     if isinstance(block, bpy.types.NodeTree):
         return any(node.bl_idname == "GeometryNodeInputActiveCamera" for node in block.nodes)
     is_object = isinstance(block, bpy.types.Object)
+    if is_object and block.type == "META":  # Its surface is made of all the scene's metaballs.
+        return True
     return is_object and any(hasattr(c, "use_active_clip") for c in constraints(block))
 
 

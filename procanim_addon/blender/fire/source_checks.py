@@ -88,7 +88,7 @@ def _meets(source: Object, samples: Samples, domain: Domain, radius: float) -> b
     matrices = source_arrays.matrices(source, samples)
     shapes = [CUBE] * len(matrices)
     if source_arrays.has_mesh(source):
-        shapes = samples.meshes[source].shapes(len(matrices))
+        shapes = [each.vertices for each in samples.meshes[source].at_each(len(matrices))]
     boxes = [box_corners(points) if len(points) else points for points in shapes]
     path = list(map(placed, matrices, boxes))
     return any(reaches(domain, np.vstack(path[i : i + 2]), radius) for i in range(len(path)))

@@ -14,11 +14,12 @@ from ...core.physics.colliders.fit import Fit
 from ..base import dependencies
 from ..scene import colliders as store
 from ..scene.colliders import Collider
-from . import collider_shapes
-from .samples import Channel, Request, Samples
+from . import collider_shapes, series_arrays
+from .samples import Channel, Request, Samples, Surface
 
 _SURFACE = ("restitution", "friction")
 _SIZE = "empty_display_size"
+_BOUNDS_OF_NOTHING = np.array([(-1, -1, -1), (1, 1, 1)], np.float32)
 
 
 def _surface_channels(collider: Collider) -> list[Channel]:
@@ -32,7 +33,8 @@ def request(collider: Collider) -> Request:
         return Request(
             [collider.obj], channels=[(collider.obj, _SIZE), *_surface_channels(collider)]
         )
-    return Request([collider.obj], {collider.obj: ""}, _surface_channels(collider))
+    obj = collider.obj
+    return Request([obj], {obj: ""}, _surface_channels(collider), changing=frozenset({obj}))
 
 
 def describe(collider: Collider) -> Any:
@@ -65,9 +67,13 @@ def static(colliders: list[Collider], fits: list[Fit | None], first: Samples) ->
         flags["endless"] &= chosen.shape == "plane"
         kinds.append([names.SHAPES.index(chosen.shape), *(flags[flag] for flag in names.FLAGS)])
         if chosen.shape == "mesh":
-            arrays[names.vertices(index)] = first.meshes[collider.obj].vertices
+            arrays[names.vertices(index)] = _with_bounds(first.meshes[collider.obj]).vertices
             arrays[names.triangles(index)] = first.meshes[collider.obj].triangles
     return arrays | {names.KINDS: np.array(kinds, np.int32)} if kinds else {}
+
+
+def _with_bounds(surface: Surface) -> Surface:
+    return surface if len(surface.vertices) else replace(surface, vertices=_BOUNDS_OF_NOTHING)
 
 
 def which_may_move(colliders: list[Collider]) -> Arrays:
@@ -85,6 +91,13 @@ def animated(
         centre, half = chosen.centre, chosen.half
         if surface is None:
             half = half * samples.values[collider.obj, _SIZE][:, None]
+        elif surface.series and chosen.shape == "mesh":
+            _require_finite_series(collider, surface.series, chunk)
+            bounded = replace(surface, series=list(map(_with_bounds, surface.series)))
+            arrays |= series_arrays.packed(names.mesh(index), bounded)
+        elif surface.series:
+            centre, half = _series_bounds(collider, surface.series, chunk)
+            half = np.copysign(half, chosen.half)
         elif moving is not None and chosen.shape == "mesh":
             arrays[names.vertices(index)] = moving
         elif moving is not None:
@@ -108,6 +121,21 @@ def _surface(collider: Collider, samples: Samples) -> np.ndarray:
         return np.stack([samples.values[channel] for channel in channels], axis=1)
     constants = [getattr(store.stored(collider.owner), name) for name in _SURFACE]
     return np.tile(constants, (len(samples.matrices[collider.obj]), 1))
+
+
+def _series_bounds(collider: Collider, series: list[Surface], chunk: Chunk) -> np.ndarray:
+    """Return the centres and the half sizes (2, s, 3) of a series that has a simple shape."""
+    chunk.refuse(
+        np.array([not len(each.vertices) for each in series]),
+        f"the collider '{collider.obj.name}' has no vertices{{when}}, so no simple shape fits it. "
+        "Set its shape to auto.",
+    )
+    return np.stack([fit.bounds(each.vertices) for each in series], axis=1)
+
+
+def _require_finite_series(collider: Collider, series: list[Surface], chunk: Chunk) -> None:
+    totals = np.array([each.vertices.sum(dtype=float) for each in series])
+    _require_finite(collider, [totals[:, None, None]], chunk)
 
 
 def _require_finite(collider: Collider, arrays: list[np.ndarray | None], chunk: Chunk) -> None:

@@ -28,7 +28,8 @@ def choose(collider: Collider, surface: Surface | None) -> Fit | None:
         if chosen.shape == "plane":
             raise refusal(collider, "is a plane, which has no inside. Turn Container off.")
         is_mesh = chosen.shape == "mesh"
-        if is_mesh and surface and not is_closed(surface.vertices, surface.triangles):
+        has_faces = is_mesh and surface and len(surface.triangles)
+        if has_faces and surface and not is_closed(surface.vertices, surface.triangles):
             raise refusal(
                 collider, "is an open mesh, which has no inside. Close it, or turn Container off."
             )
@@ -42,6 +43,9 @@ def _shape(collider: Collider, wanted: str, surface: Surface | None) -> Fit | No
             raise refusal(collider, "is an empty, which has no faces. Choose another shape.")
         shown = "box" if obj.empty_display_type == "CUBE" else "sphere"
         return Fit(shown if wanted in ("auto", "mesh") else wanted, np.zeros(3), np.ones(3))
+    is_awaited = not len(surface.vertices) and not surface.may_be_empty
+    if is_awaited and wanted in ("auto", "mesh") and colliders.can_deform(obj):
+        return Fit("mesh", np.zeros(3), np.ones(3))  # As under a Build modifier.
     if not len(surface.triangles) and (surface.may_be_empty or (is_member and obj.type != "MESH")):
         return None  # Such as a path that something in the collection follows.
     if not len(surface.triangles if wanted in ("auto", "mesh") else surface.vertices):

@@ -71,6 +71,14 @@ def _detailed(surface: Surface, mesh: bpy.types.Mesh, read: DetailReader | None)
     return replace(surface, details=read(mesh)) if read else surface
 
 
+def same_topology(one: Surface, other: Surface) -> bool:
+    """Return whether the vertices of one mesh can stand in for those of another."""
+    if (len(one.vertices), len(one.triangles)) != (len(other.vertices), len(other.triangles)):
+        return False
+    is_same = np.array_equal(one.edges, other.edges) and np.array_equal(one.corners, other.corners)
+    return is_same or _only_diagonals_differ(one.triangles, other.triangles)
+
+
 def _only_diagonals_differ(one: np.ndarray, other: np.ndarray) -> bool:
     """Return whether the same quads are split differently, as by Triangulate after an armature."""
     shared = (one[:, :, None] == other[:, None]).sum(axis=(1, 2))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from ...core.base.errors import InputError, about
 from ..base import dependencies, timeline
 from ..base.scratch import Helpers, channel_proxy, evaluation_scene, go_to, helpers, transform_proxy
 from ..scene import mesh_inputs
-from . import idle_modifiers
+from . import idle_modifiers, metaballs
 from .baked_surface import Remesher
 from .centre_line import CentreLine
 from .mesh_proxy import MeshProxy, MeshSource, ProxyFactory
@@ -116,6 +116,12 @@ class Reader:
         used = [*needs.blocks, *dependencies.closure(obj for obj, _ in self._keyed)]
         return idle_modifiers.idle_modifiers(used, self._real, needs.stepped)
 
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Switch the idle modifiers off, and give metaballs the resolution at which they render."""
+        with idle_modifiers.switched_off(self._idle), metaballs.refined(self._request.meshes):
+            yield
+
     @cached_property
     def _helpers(self) -> Helpers:
         going_back = self._cleanup.enter_context(ExitStack())
@@ -167,7 +173,7 @@ class Reader:
     def start(self, frame: int, last: int) -> tuple[Start, Samples]:
         """Begin a job that runs to `last`, and return its first sample."""
         physics = timeline.unstretched(self._real) if self._needs.stepped else nullcontext()
-        with idle_modifiers.switched_off(self._idle), physics:
+        with self._reading(), physics:
             return self._start(frame, last)
 
     def _start(self, frame: int, last: int) -> tuple[Start, Samples]:
@@ -202,7 +208,7 @@ class Reader:
 
     def read(self, frames: np.ndarray, start: Start) -> Samples:
         if start.recording is None:
-            with idle_modifiers.switched_off(self._idle):
+            with self._reading():
                 return self._samples(self._record(frames, start), start)
         whole = start.frame + np.arange(len(start.recording.table))
         columns = [np.interp(frames, whole, column) for column in start.recording.table.T]
@@ -286,7 +292,9 @@ class Reader:
                 moving_weights=_if_changed(group, rest.weights),
             )
         for obj, series in zip(self._changing, recording.series, strict=True):
-            samples.meshes[obj] = with_series(samples.meshes[obj], series)
+            samples.meshes[obj] = surface = with_series(samples.meshes[obj], series)
+            if surface.series and (start.recording or mesh_inputs.plays_a_cache(obj)):
+                samples.meshes[obj] = replace(surface, is_cached=True)
         return samples
 
 

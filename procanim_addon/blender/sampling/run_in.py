@@ -15,6 +15,7 @@ from bpy.types import Object
 
 from ..base.scratch import evaluation_scene, helpers
 from . import posed_copies
+from .mesh_proxy import same_topology
 from .pose_blend import PoseBlend
 from .reader import Needs, Reader
 from .samples import Request, Samples
@@ -32,6 +33,8 @@ class RunInPlan:
     frames: int  # Its length, but for any wait in the rest pose before that.
     #: For each of the request's meshes, whether its rest shape differs from that at `end`.
     reshaped: tuple[bool, ...] = ()
+    #: Likewise whether its topology does, where that may change.
+    remade: tuple[bool, ...] = ()
 
     def fractions(self, frames: np.ndarray) -> np.ndarray:
         """Return how far the rigs are from rest at some frames."""
@@ -71,16 +74,24 @@ class RunIn:
             not np.array_equal(meshes[obj].vertices, posed.meshes[obj].vertices)
             for obj in self._request.meshes
         )
+        plan.remade = tuple(
+            obj in self._request.changing and not same_topology(meshes[obj], posed.meshes[obj])
+            for obj in self._request.meshes
+        )
         return replace(posed, matrices=matrices, meshes=meshes)
 
     def over(self, plan: RunInPlan, frames: np.ndarray, posed: Samples) -> Samples:
         """Return the samples at some frames, given those at the same or the run-in's end."""
         self._end = plan.posed_at
         matrices = {obj: rows.copy() for obj, rows in posed.matrices.items()}
-        meshes, shapes = dict(posed.meshes), {}
-        for obj, reshaped in zip(self._request.meshes, plan.reshaped, strict=True):
-            if reshaped:
-                mesh = meshes[obj]
+        meshes, shapes, series = dict(posed.meshes), {}, {}
+        for obj, reshaped, remade in zip(
+            self._request.meshes, plan.reshaped, plan.remade, strict=True
+        ):
+            mesh = meshes[obj]
+            if remade or (reshaped and mesh.series):
+                series[obj] = mesh.at_each(len(frames))
+            elif reshaped:
                 shapes[obj] = np.empty((len(frames), *mesh.vertices.shape), np.float32)
                 shapes[obj][:] = mesh.vertices if mesh.moving is None else mesh.moving
                 meshes[obj] = replace(mesh, moving=shapes[obj])
@@ -90,9 +101,16 @@ class RunIn:
             for obj, copy in self._poser.copies.items():
                 if copy in eased.matrices:
                     matrices[obj][rows] = eased.matrices[copy]
+                if obj in shapes and eased.meshes[copy].series:
+                    series[obj] = meshes[obj].at_each(len(frames))
+                    del shapes[obj]
                 if obj in shapes:
                     mesh = eased.meshes[copy]
                     shapes[obj][rows] = mesh.vertices if mesh.moving is None else mesh.moving
+                for row in np.flatnonzero(rows) if obj in series else ():
+                    (series[obj][row],) = eased.meshes[copy].at_each(1)
+        for obj, each in series.items():
+            meshes[obj] = replace(meshes[obj], moving=None, series=each)
         return replace(posed, matrices=matrices, meshes=meshes)
 
     @cached_property
@@ -126,6 +144,7 @@ class _Poser:
             [copies[obj] for obj in objects if obj in copies],
             {copies[o]: g for o, g in request.meshes.items() if o in copies and o in objects},
             bodies={copies[obj]: groups for obj, groups in request.bodies.items() if obj in copies},
+            changing=frozenset(copies[obj] for obj in request.changing if obj in copies),
         )
         self._reader = Reader(copied, scene, cleanup)
         self._pose(0)

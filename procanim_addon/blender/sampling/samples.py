@@ -91,12 +91,16 @@ class Surface:
     bevel: Bevel | None = None
     #: Whether it is no mistake for it to have no faces, as with snow that never settles.
     may_be_empty: bool = False
+    #: Whether its `series` is only known at whole frames, so that a sudden change may be motion.
+    is_cached: bool = False
 
-    def shapes(self, count: int) -> list[np.ndarray]:
-        """Return the vertices at each of the `count` samples."""
+    def at_each(self, count: int) -> list[Surface]:
+        """Return the mesh at each of the `count` samples, but for any `moving_weights`."""
         if self.series:
-            return [each.vertices for each in self.series]
-        return [self.vertices] * count if self.moving is None else list(self.moving)
+            return list(self.series)
+        if self.moving is None:
+            return [self] * count
+        return [replace(self, vertices=vertices, moving=None) for vertices in self.moving]
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,11 @@ def unregister() -> None:
 
 def unfit(obj: bpy.types.Object) -> str:
     """Return why an object cannot be a collider, or ""."""
+    if obj.type == "META":
+        base = mesh_inputs.base_of_metaballs(obj)
+        return (
+            "" if base == obj else f"its surface belongs to '{base.name}'. Make that the collider."
+        )
     if reason := _ROLE.unfit(obj):
         return reason
     if has_baked_surface(obj):
@@ -163,7 +168,7 @@ def remove(owner: Owner) -> None:
 def counts_as_member(obj: bpy.types.Object) -> bool:
     """Return whether an object in a collider collection collides. Lights and rigs do not."""
     if obj.type != "EMPTY":
-        return obj.type in WITH_FACES and not simulation.is_simulation(obj)
+        return obj.type in (*WITH_FACES, "META") and not simulation.is_simulation(obj)
     is_solid = obj.empty_display_type in ("CUBE", "SPHERE") and not dependencies.is_field(obj)
     return is_solid or bool(mesh_inputs.instanced(obj))
 

@@ -77,6 +77,11 @@ def unnamed(obj: bpy.types.Object) -> list[bpy.types.Object]:
     return [obj.parent] if obj.parent and obj.parent_type in ("LATTICE", "ARMATURE") else []
 
 
+def base_of_metaballs(obj: bpy.types.Object) -> bpy.types.Object:
+    """Return the one of a family of metaballs that has their surface: the lowest in number."""
+    return min([obj, *unnamed(obj)], key=lambda ball: (len(ball.name), ball.name))
+
+
 def _of_shape(block: bpy.types.ID) -> Iterator[tuple[bpy.types.ID, bool]]:
     named: list[Any] = []
     if isinstance(block, bpy.types.Object):
@@ -172,6 +177,15 @@ def has_physics(inputs: MeshInputs) -> bool:
     return "GeometryNodeSimulationOutput" in _node_types(inputs.blocks) or any(
         modifier.type in PHYSICS for obj in inputs.shaped for modifier in modifiers(obj)
     )
+
+
+def plays_a_cache(obj: bpy.types.Object) -> bool:
+    """Return whether an object's mesh is made from files or from a bake, a frame at a time."""
+    inputs = walk([obj], peers=False)
+    stacks = (modifier for shaped in inputs.shaped for modifier in modifiers(shaped))
+    is_file = any(modifier.type == "MESH_SEQUENCE_CACHE" for modifier in stacks)
+    is_sequence = any(getattr(block, "is_sequence", False) for block in inputs.blocks)
+    return is_file or is_sequence or "GeometryNodeBake" in _node_types(inputs.blocks)
 
 
 def physics_start(inputs: MeshInputs, scene: bpy.types.Scene) -> int:

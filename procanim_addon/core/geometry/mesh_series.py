@@ -16,6 +16,8 @@ from ..base.job import CHUNK_FRAMES, Arrays, Chunk
 #: The arrays of every mesh: (v, 3) float32 in its object's space, and (t, 3) int32. Both may be
 #: empty. `WEIGHTS` is (v,) float32, if a vertex group was asked for.
 VERTICES, TRIANGLES, WEIGHTS = "vertices", "triangles", "weights"
+#: (1,) bool: whether the next frame's mesh replaces this one at a stroke, as when text changes.
+JUMPS = "jumps"
 
 
 def _data(name: str, key: str) -> str:
@@ -70,10 +72,27 @@ def at(inputs: Chunk, name: str, frame: int) -> Arrays:
     return in_row(inputs.arrays, name, _row(inputs, frame))
 
 
+def place(inputs: Chunk, name: str, frame: int) -> list[int]:
+    """Return numbers that are the same for two frames of a chunk only if their meshes are."""
+    tables = (inputs.arrays[_rows(name, key)] for key in (VERTICES, TRIANGLES))
+    return [int(n) for rows in tables for n in rows[min(_row(inputs, frame), len(rows) - 1)]]
+
+
+def is_still(inputs: Chunk, name: str) -> bool:
+    """Return whether a chunk has one and the same mesh at every frame."""
+    tables = (inputs.arrays[_rows(name, key)] for key in (VERTICES, TRIANGLES))
+    return all((rows == rows[0]).all() for rows in tables)
+
+
 def changes(inputs: Chunk, name: str, frame: int, key: str = VERTICES) -> bool:
     """Return whether one of the mesh's arrays differs between `frame` and the next."""
     rows, row = inputs.arrays[_rows(name, key)], _row(inputs, frame)
     return row + 1 < len(rows) and bool((rows[row] != rows[row + 1]).any())
+
+
+def jumps(inputs: Chunk, name: str, frame: int) -> bool:
+    """Return whether the next frame's mesh replaces that of `frame`, with no motion between."""
+    return bool(np.any(at(inputs, name, frame).get(JUMPS, False)))
 
 
 def all_vertices(inputs: Chunk, name: str) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 Three steps, each on what the one before leaves unexplained:
 
-1. If the vertices are numbered as before, they say where they go.
+1. If the vertices are numbered as before, they say where they go, unless they lag behind step 2,
+   as those on a remesher's lattice do.
 2. Each connected part is fitted to the new mesh by a rotation, a translation and a uniform scale
    (point-to-plane ICP; Chen and Medioni 1992). Only this can find motion along the surface.
 3. Each face moves along its normal to the new mesh, and each vertex to where its faces' planes
@@ -30,6 +31,8 @@ _FIT_ITERATIONS = 8
 _UNEXPLAINED = 0.3
 #: Motion that the faces show less of than this, such as a ball's spin, is taken to be none.
 _VISIBLE = 0.004
+#: In radians: faces that are further out of line with their match count less in a fit.
+_ALIGNED = 0.03
 #: A face moves at most this fraction of the mesh's size in a frame, beyond its part's own motion.
 _MAX_OFFSET = 0.25
 #: Likewise for a vertex: the least share of its faces' area that must fix a direction.
@@ -49,6 +52,12 @@ class _Mesh:
     @cached_property
     def nearest(self) -> Nearest:
         return Nearest(self.vertices, self.triangles)
+
+    @cached_property
+    def vertex_normals(self) -> np.ndarray:
+        return unit(
+            _sums(self.triangles.ravel(), self.normals.repeat(3, axis=0), len(self.vertices))
+        )
 
     def match(self, points: np.ndarray, facing: np.ndarray, reach: float) -> _Match:
         found = self.nearest.find(points, reach, facing)
@@ -90,14 +99,20 @@ def ends(
     next_triangles: np.ndarray,
 ) -> np.ndarray:
     """Return where the first mesh's vertices (v, 3) are once it has become the second."""
-    if _keeps_numbering(vertices, triangles, next_vertices, next_triangles):
-        return next_vertices
+    is_numbered = _keeps_numbering(vertices, triangles, next_vertices, next_triangles)
     if not len(triangles) or not len(next_triangles):
-        return vertices
+        return next_vertices if is_numbered else vertices
+    if is_numbered and not _may_be_voxels(vertices, next_vertices):
+        return next_vertices
     old, new = _Mesh(vertices, triangles), _Mesh(next_vertices, next_triangles)
     parts = components(len(vertices), np.repeat(triangles[:, 0], 2), triangles[:, 1:].ravel())
     fitted = _fitted(old, new, parts)
-    moved = fitted.vertices + _offsets(fitted, new, parts)
+    if is_numbered:
+        own, whole = (np.abs(each - vertices).sum() for each in (next_vertices, fitted.vertices))
+        if own >= 0.8 * whole:
+            return next_vertices
+    was_fitted = (fitted.vertices != old.vertices).any(axis=1)
+    moved = fitted.vertices + _offsets(fitted, new, parts, was_fitted)
     is_still = np.abs(moved - vertices).max(axis=1, keepdims=True) <= old.tolerance
     return vertices if is_still.all() else np.where(is_still, vertices, moved.astype(np.float32))
 
@@ -118,6 +133,13 @@ def _keeps_numbering(
     )
     change = np.linalg.norm(after - before, axis=2)
     return bool((change <= 0.5 * np.linalg.norm(before, axis=2) + 1e-3 * change.mean()).all())
+
+
+def _may_be_voxels(vertices: np.ndarray, next_vertices: np.ndarray) -> bool:
+    """Return whether some vertices stay on a lattice, through which the surface may be sliding."""
+    steps = np.abs(next_vertices - vertices)
+    largest = steps.max(axis=0)
+    return bool(((steps < 0.02 * largest).mean(axis=0)[largest > 0.1 * largest.max()] > 0.1).any())
 
 
 def _sums(labels: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
@@ -158,7 +180,7 @@ def _fitted(old: _Mesh, new: _Mesh, parts: np.ndarray) -> _Mesh:
     arms = points - centres[labels]
     radii = np.sqrt(_sums(labels, (arms**2).sum(axis=1), count) / sizes) + old.tolerance
     turns, scales = np.tile(np.eye(3), (count, 1, 1)), np.ones(count)
-    shifts, match, turned = np.zeros((count, 3)), first, arms
+    shifts, match, turned, facing = np.zeros((count, 3)), first, arms, normals
     for iteration in range(_FIT_ITERATIONS):
         levers, found = turned / radii[labels, None], np.isfinite(match.distances)
         along = match.normals
@@ -166,14 +188,17 @@ def _fitted(old: _Mesh, new: _Mesh, parts: np.ndarray) -> _Mesh:
         if iteration < 2:  # From far off, the closest points would shrink it.
             rows[:, 3:] = 0
         gaps = (match.offsets * along).sum(axis=1)
-        steps = _solved(*_least_squares(labels, rows, gaps, found * 1.0, count), _VISIBLE)
+        weights = found * 1.0
+        if iteration >= 3:  # A remesher cuts corners differently on each frame.
+            weights /= 1 + ((along - facing) ** 2).sum(axis=1) / _ALIGNED**2
+        steps = _solved(*_least_squares(labels, rows, gaps, weights, count), _VISIBLE)
         shifts += steps[:, :3]
         turns = _rotations(steps[:, 3:6] / radii[:, None]) @ turns
         scales *= np.exp((steps[:, 6] / radii).clip(-0.5, 0.5))
         turned = np.einsum("nab,nb->na", turns[labels], arms) * scales[labels, None]
         facing = np.einsum("nab,nb->na", turns[labels], normals)
         match = new.match(centres[labels] + shifts[labels] + turned, facing, reach)
-        if iteration >= 2 and (np.abs(steps).max(axis=1) < 2e-4 * radii).all():
+        if iteration >= 3 and (np.abs(steps).max(axis=1) < 2e-4 * radii).all():
             break
 
     offsets = np.einsum("nab,nb->na", turns[groups], old.vertices - centres[groups])
@@ -227,7 +252,7 @@ def _rotations(vectors: np.ndarray) -> np.ndarray:
     return np.linalg.solve(np.eye(3) - half, np.eye(3) + half)
 
 
-def _offsets(old: _Mesh, new: _Mesh, parts: np.ndarray) -> np.ndarray:
+def _offsets(old: _Mesh, new: _Mesh, parts: np.ndarray, was_fitted: np.ndarray) -> np.ndarray:
     """Return the vertices' displacements that take each face along its normal to the new mesh."""
     reach, tolerance = _MAX_OFFSET * old.size, old.tolerance
     match = new.match(old.centres, old.normals, reach)
@@ -253,6 +278,11 @@ def _offsets(old: _Mesh, new: _Mesh, parts: np.ndarray) -> np.ndarray:
     own = np.sqrt(2 * old.areas) * np.linalg.norm(match.normals - old.normals, axis=1) * moves
     faceting = np.repeat(np.maximum(match.faceting, own), 3)
     around = np.bincount(corners, faceting) / np.bincount(corners).clip(1)
+    # Where a fit has found the motion, neither are the bevels that a remesher gives to creases.
+    bends = np.linalg.norm(old.normals[:, None] - old.vertex_normals[old.triangles], axis=2)
+    creases = np.zeros(len(parts))
+    np.maximum.at(creases, corners, (bends * np.sqrt(2 * old.areas)[:, None]).ravel())
+    around = np.pad(around, (0, len(parts) - len(around))) + 0.5 * creases * was_fitted
     noise = around[old.triangles].mean(axis=1) + tolerance
     gaps *= 1 - 1 / (1 + (gaps / noise) ** 4)
 

@@ -115,10 +115,11 @@ def test_a_refused_bake_leaves_the_source_as_it_was(landing):
     stones, cloth = landing
     api.update(cloth, draw="tubes")
     curves = [key_input(obj, "Speed", 1, 0.5) for obj in landing]
-    cloth.modifiers.new("Growing", "BUILD").frame_start = -50
+    cloth.modifiers.new("Growing", "BUILD").frame_start = 5
+    api.add_collider(cloth, shape="box")
     api.bake(cloth)
     blocks, modifier = len(bpy.data.user_map()), playback.modifier_of(cloth)
-    with pytest.raises(api.InputError, match="'Sheet' goes from"):
+    with pytest.raises(api.InputError, match="'Sheet' has no faces"):
         api.bake(stones)
     assert len(bpy.data.user_map()) == blocks
     assert not any(curve.mute for curve in curves)

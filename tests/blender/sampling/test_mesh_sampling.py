@@ -234,13 +234,14 @@ def test_a_curve_in_edit_mode_is_sampled_whole(flock, make):
     assert fingerprint(flock) == during
 
 
-def test_a_changing_vertex_count_is_refused(flock):
-    api.add_collider(mesh()).modifiers.new("Array", "ARRAY")
+def test_a_changing_vertex_count_is_refused_of_a_body(scene):
+    mesh().modifiers.new("Array", "ARRAY")
     array = bpy.context.object.modifiers["Array"]
     key(array, "count", 10, 2)
     key(array, "count", 11, 3)
+    obj = api.add("springs", obj=bpy.context.object)
     with pytest.raises(api.InputError, match=r"'Cube' goes from 16 to 24 vertices at frame 10\.5"):
-        sample(flock)
+        sample(obj)
 
 
 def cloth():

@@ -18,6 +18,7 @@ from ....core.base.job import Chunk
 from ....core.cache.manifest import Manifest
 from ....core.characters import quaternions
 from ....core.characters.footing.levels import Heights
+from ....core.physics.colliders import frame_meshes
 from ....core.physics.colliders import settings as colliders
 from ....core.physics.ground import layout
 from ....core.physics.navigation import scenery
@@ -72,7 +73,8 @@ def floor(first: Chunk, tracks: Iterable[Track]) -> Heights:
     for index, poses in enumerate(
         first.arrays.get(colliders.MATRICES, np.zeros((1, 0))).swapaxes(0, 1)
     ):
-        if (poses == poses[0]).all() and colliders.vertices(index) not in first.arrays:
+        deforms = colliders.vertices(index) in first.arrays or frame_meshes.is_in(first, index)
+        if (poses == poses[0]).all() and not deforms:
             points = scenery.collider_points(static, index, poses[0])
             parts.append(scenery.sheet(points, scenery.collider_shape(static, index)[1]))
     whole = scenery.joined(parts)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,9 +81,7 @@ def _of_object(obj: Object, samples: Samples) -> Footprint:
     if not source_arrays.has_mesh(obj):
         boxes = np.array([_box(placed(matrix, CUBE)) for matrix in matrices])
         return Footprint(boxes, max(map(sizes.ball_size, matrices)), {})
-    first = samples.meshes[obj]
-    moved = [] if first.moving is None else [replace(first, vertices=v) for v in first.moving]
-    surfaces = first.series or moved or [first]
+    surfaces = samples.meshes[obj].at_each(1)
     corners = [box_corners(s.vertices if len(s.vertices) else np.zeros((1, 3))) for s in surfaces]
     boxes = np.array([_box(placed(m, c)) for m, c in zip(matrices, itertools.cycle(corners))])
     extents = np.ptp(boxes, axis=1).max(axis=1)

@@ -7,8 +7,9 @@ import math
 import numpy as np
 
 from ...base.job import SAMPLES_PER_FRAME, Chunk, Job
+from ...geometry import mesh_series
 from .. import track
-from . import settings
+from . import frame_meshes, settings
 from .settings import KINDS, MATRICES, MESH, SURFACES
 
 #: In radians a step. A collider's points move in straight lines, so it must rotate little.
@@ -38,6 +39,10 @@ class Paths:
         """
         if self._seen[0] is not inputs:
             deforming = any(settings.vertices(index) in inputs.arrays for index in self._meshes)
+            deforming |= any(
+                frame_meshes.is_in(inputs, i) and not mesh_series.is_still(inputs, settings.mesh(i))
+                for i in self._meshes
+            )
             series = (inputs.arrays[name] for name in (MATRICES, SURFACES))
             self._seen = inputs, not deforming and all((each == each[0]).all() for each in series)
         return self._seen[1]
@@ -47,7 +52,10 @@ class Paths:
         if not len(self._radii) or self.are_still(inputs):
             return 1
         matrices = track.samples_of(inputs, MATRICES, frame)
-        if any(settings.vertices(index) in inputs.arrays for index in self._meshes):
+        if any(
+            settings.vertices(index) in inputs.arrays or frame_meshes.changes(inputs, index, frame)
+            for index in self._meshes
+        ):
             steps = SAMPLES_PER_FRAME
         elif (matrices == matrices[0]).all():
             return 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from ...geometry import triangle_bvh
 from ...geometry.bvh import FAR
 from ...geometry.bvh_build import hilbert_order
 from ...geometry.watertight import is_closed, is_oriented
-from . import settings
+from . import frame_meshes, settings
+from .frame_meshes import FrameMesh
 from .paths import Paths
 from .records import BOUNCES, COLLIDER, DIES, STICKS, World
 from .settings import CYLINDER, KINDS, MATRICES, MESH, PLANE, SPHERE, SURFACES
@@ -23,8 +25,19 @@ _DEFORMING_MARGIN = 5e-4
 _TIP_MARGIN = 5e-5
 
 
+class _Ordering(NamedTuple):
+    """A mesh's triangles in BVH order, facing the free side if it is closed."""
+
+    indices: np.ndarray
+    size: int  # How many are no padding.
+    closed: bool
+    oriented: bool
+
+
 class Colliders:
     """A job's colliders. `world` holds them as they are during the step last given to `move`.
+
+    That may replace `world`, and renumber its triangles, when a new frame begins.
 
     `origin` is the point of the scene, in metres, that the simulation measures from.
     """
@@ -40,32 +53,127 @@ class Colliders:
         records["response"] = np.where(kill, DIES, np.where(stick, STICKS, BOUNCES))
         self._meshes = [int(index) for index in np.flatnonzero(shape == MESH)]
         self._primitives = np.flatnonzero(shape != MESH)
-        self._indices = {i: self._triangles(records[i], i, first) for i in self._meshes}
+        self._linear = {i: first.arrays[MATRICES][0, i, :3, :3].copy() for i in self._meshes}
+        self._static = {i: self._ordered(records[i], i, *self._rest(i)) for i in self._meshes}
+        #: Each mesh as the tables are laid out for it: as in `_static`, or from a chunk's series.
+        self._ordering = dict(self._static)
+        self._series: dict[int, FrameMesh] = {}
         #: What each mesh's tables were filled from.
-        self._filled: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._filled: dict[int, tuple[np.ndarray, np.ndarray | None]] = {}
         self._paths, self._poses = Paths(job), np.zeros(0)
         #: The last chunk moved to, if nothing changes in it.
         self._settled: Chunk | None = None
-
-        meshes = [records[index] for index in self._meshes]
-        self.world = World(records, *triangle_bvh.allocate_meshes(meshes))
+        self._lay_out(records)
 
     def __len__(self) -> int:
         return len(self.world.colliders)
 
-    def _triangles(self, record: np.void, index: int, first: Chunk) -> np.ndarray:
-        """Return a mesh's triangles in BVH order, facing the free side if it is closed."""
-        local, triangles = (
-            self._job.static[n(index)] for n in (settings.vertices, settings.triangles)
-        )
-        linear = first.arrays[MATRICES][0, index, :3, :3]
+    def _rest(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        return self._job.static[settings.vertices(index)], self._job.static[
+            settings.triangles(index)
+        ]
+
+    def _ordered(
+        self, record: np.void, index: int, local: np.ndarray, triangles: np.ndarray
+    ) -> _Ordering:
+        if not len(triangles):
+            return _Ordering(triangles, 0, False, False)
+        linear, closed = self._linear[index], is_closed(local, triangles)
         points = (local - local.mean(axis=0)) @ linear.T
-        record["count"], record["closed"] = len(triangles), is_closed(local, triangles)
         flipped = np.linalg.det(linear) < 0
-        if record["closed"]:
-            record["oriented"] = is_oriented(local, triangles)
+        if closed:
             flipped = (np.linalg.det(points[triangles]).sum() < 0) != bool(record["container"])
-        return hilbert_order(points, triangles[:, ::-1] if flipped else triangles)
+        indices = hilbert_order(points, triangles[:, ::-1] if flipped else triangles)
+        return _Ordering(indices, len(triangles), closed, closed and is_oriented(local, triangles))
+
+    def _lay_out(self, records: np.ndarray) -> None:
+        """Make a new `world`, with empty tables for the meshes as `_ordering` has them."""
+        for index, ordering in self._ordering.items():
+            record = records[index]
+            record["closed"], record["oriented"] = ordering.closed, ordering.oriented
+            record["count"] = max(ordering.size, 1)
+        tables = triangle_bvh.allocate_meshes([records[index] for index in self._meshes])
+        for index in (i for i, ordering in self._ordering.items() if not ordering.size):
+            record = records[index]
+            record["count"] = record["deforming"] = 0
+            record["low"], record["high"] = FAR, -FAR
+        self.world, self._filled = World(records, *tables), {}
+
+    def _follow_series(self, inputs: Chunk, frame: int) -> None:
+        """Take up the meshes that a frame begins with, where those are new."""
+        is_outdated = False
+        for index in self._meshes:
+            key, old = frame_meshes.key(inputs, index, frame), self._series.get(index)
+            if key == (old.key if old else ()):
+                continue
+            self._series.pop(index, None)
+            ordering = self._static[index]
+            if key:
+                mesh = self._series[index] = FrameMesh(inputs, index, frame)
+                # The order depends on that mesh alone, so that anchors mean the same after Resume.
+                if old and old.is_like(mesh):
+                    continue
+                if not np.array_equal(mesh.triangles, self._rest(index)[1]):
+                    record = self.world.colliders[index]
+                    ordering = self._ordered(record, index, mesh.vertices, mesh.triangles)
+            is_outdated |= ordering is not self._ordering[index]
+            self._ordering[index] = ordering
+        if is_outdated:
+            self._lay_out(self.world.colliders.copy())
+
+    def changes(self, inputs: Chunk, frame: int) -> bool:
+        """Return whether `finish_frame` has anything to do."""
+        return any(frame_meshes.changes(inputs, index, frame) for index in self._meshes)
+
+    def finish_frame(
+        self,
+        inputs: Chunk,
+        frame: int,
+        positions: np.ndarray,
+        radii: np.ndarray | float,
+        anchors: np.ndarray | None = None,
+        chosen: np.ndarray | bool = True,
+    ) -> None:
+        """Go on to the meshes of `frame` + 1, and keep the `chosen` spheres on their side of them.
+
+        `positions` (3, n) and `anchors` (see `sphere_rows`) are changed in place. If any mesh
+        `changes`, `world` is left standing still at the frame's end.
+        """
+        if not self.changes(inputs, frame):
+            return
+        from .handover import Handover, Side, move_free  # Only here, for its kernels.
+
+        self._follow_series(inputs, frame)
+        old_records, old_ordering = self.world.colliders, dict(self._ordering)
+        changing = {index: mesh for index, mesh in self._series.items() if mesh.changes}
+        self._place(inputs, frame, 1, 1, following=True)
+        records, radii = self.world.colliders, np.broadcast_to(radii, positions.shape[1:])
+        anchors = np.zeros(len(radii), np.float32) if anchors is None else anchors
+        columns = -1 - anchors.astype(np.int64)
+        for index in self._meshes:
+            local = columns - old_records["first"][index]
+            stuck = np.flatnonzero((local >= 0) & (local < old_records["count"][index]))
+            local, mesh, pose = local[stuck], changing.get(index), self._poses[1, index]
+            if mesh and not len(mesh.next_triangles):
+                local[:] = -1
+            elif mesh and (mesh.is_remade or len(stuck)):
+                new = Side(
+                    _posed(mesh.next_vertices, pose),
+                    mesh.next_triangles,
+                    self._ordering[index].indices,
+                )
+                old = None
+                if len(mesh.triangles):
+                    old = Side(_posed(mesh.ends, pose), mesh.triangles, old_ordering[index].indices)
+                handover = Handover(old, new, bool(records["container"][index]))
+                if len(stuck):
+                    shifts, local = handover.restick(positions[:, stuck].T, local)
+                    positions[:, stuck] += shifts.T
+                if mesh.is_remade:
+                    free = chosen & (columns == -1)
+                    free[stuck[local < 0]] = True
+                    move_free(handover, self.world, index, positions, radii, free)
+            anchors[stuck] = np.where(local < 0, 0, -1 - records["first"][index] - local)
 
     def steps_wanted(self, inputs: Chunk, frame: int) -> int:
         """Return how many steps it takes to follow the colliders through a frame."""
@@ -76,6 +184,13 @@ class Colliders:
         if not len(self) or self._settled is inputs:
             return
         self._settled = inputs if self._paths.are_still(inputs) else None
+        self._place(inputs, frame, start, end)
+
+    def _place(
+        self, inputs: Chunk, frame: int, start: float, end: float, following: bool = False
+    ) -> None:
+        """Do as `move`. With `following`, a series gives the mesh of the frame after."""
+        self._follow_series(inputs, frame + following)
         records = self.world.colliders
         poses, records["teleported"] = self._paths.poses(inputs, frame, start, end)
         poses[..., 3] -= self._origin
@@ -88,13 +203,14 @@ class Colliders:
             records[self._primitives] = chosen
         for index in self._meshes:
             name = settings.vertices(index)
-            shapes = [
-                inputs.at(name, frame + fraction)
-                if name in inputs.arrays
-                else self._job.static[name]
-                for fraction in (start, end)
-            ]
-            self._update_mesh(index, poses[:, index], shapes)
+            if mesh := self._series.get(index):
+                shapes = [mesh.at(fraction - following) for fraction in (start, end)]
+            elif name in inputs.arrays:
+                shapes = [inputs.at(name, frame + fraction) for fraction in (start, end)]
+            else:
+                shapes = [self._job.static[name]] * 2
+            if records["count"][index]:
+                self._update_mesh(index, poses[:, index], shapes)
 
     def _update_mesh(self, index: int, poses: np.ndarray, shapes: list[np.ndarray]) -> None:
         """Refit a mesh to its vertices at both ends of the step, and set its bounds."""
@@ -102,17 +218,18 @@ class Colliders:
         triangles = self.world.triangles
         boxes = self.world.boxes
         old_poses, old_shape = self._filled.get(index, (np.zeros(0), None))
-        if old_shape is shapes[0] and np.array_equal(old_poses, poses):
+        if old_shape is shapes[0] is shapes[1] and np.array_equal(old_poses, poses):
             return
-        self._filled[index] = poses, shapes[0]
+        self._filled[index] = poses, shapes[0] if shapes[0] is shapes[1] else None
         record["deforming"] = shapes[0] is not shapes[1] and not np.array_equal(
             shapes[0], shapes[1]
         )
         halves = 1 + record["deforming"]
         for half in range(halves):
-            points = shapes[half] @ poses[1, :, :3].T.astype(np.float32)
-            points += poses[1, :, 3].astype(np.float32)
-            triangle_bvh.refit(record, points, self._indices[index], triangles, boxes, half > 0)
+            points = _posed(shapes[half], poses[1])
+            triangle_bvh.refit(
+                record, points, self._ordering[index].indices, triangles, boxes, half > 0
+            )
         root = boxes[:, record["levels"][record["depth"]]].reshape(4, 3)[: 2 * halves]
         corners = np.array(
             list(itertools.product(*zip(root.min(axis=0), root.max(axis=0), strict=True)))
@@ -126,6 +243,12 @@ class Colliders:
         record["low"] = both.min(axis=0) - record["margin"]
         record["high"] = both.max(axis=0) + record["margin"]
         record["extent"] = np.abs(both).max()
+
+
+def _posed(local: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    points = local @ pose[:, :3].T.astype(np.float32)
+    points += pose[:, 3].astype(np.float32)
+    return points
 
 
 def _set_motion(records: np.ndarray, poses: np.ndarray) -> np.ndarray:

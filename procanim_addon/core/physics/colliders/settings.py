@@ -43,6 +43,14 @@ MATRICES = "collider.matrices"
 SURFACES = "collider.surfaces"
 
 
+def mesh(index: int) -> str:
+    """Return the name of a mesh's `mesh_series`, in the chunks in which its topology differs.
+
+    A mesh with no faces still has two vertices, so that it has bounds.
+    """
+    return f"collider.{index}"
+
+
 def vertices(index: int) -> str:
     """Return the array name of a mesh's vertices.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.job import Arrays
+from ...geometry import mesh_series
 from ...geometry.watertight import is_closed
 from ..colliders import settings as colliders
 from .sources.boxes import placed
@@ -34,6 +35,8 @@ def _in_solid(solids: Arrays, index: int, points: np.ndarray) -> np.ndarray:
         vertices = solids[colliders.vertices(index)]
         vertices = vertices[0] if vertices.ndim == 3 else vertices
         triangles = solids[colliders.triangles(index)]
+        if mesh := mesh_series.in_row(solids, colliders.mesh(index), 0):
+            vertices, triangles = mesh[mesh_series.VERTICES], mesh[mesh_series.TRIANGLES]
         boxed = ((local > vertices.min(axis=0)) & (local < vertices.max(axis=0))).all(axis=1)
         if not boxed.any() or not is_closed(vertices, triangles):
             return none

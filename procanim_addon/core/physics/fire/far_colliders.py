@@ -9,7 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...base.job import Chunk
-from ..colliders.settings import KINDS, MATRICES, MESH, vertices
+from ...geometry import mesh_series
+from ..colliders.settings import KINDS, MATRICES, MESH, mesh, vertices
 from ..gas.domain import Domain
 
 #: Cells. A collider that comes this near to the window can make a cell of it solid.
@@ -38,6 +39,8 @@ class FarColliders:
             for index in self._meshes:
                 if vertices(index) in inputs.arrays:
                     self._seen[1][index] = _bounds(inputs.arrays[vertices(index)])
+                elif mesh_series.is_in(inputs, mesh(index)):
+                    self._seen[1][index] = _bounds(mesh_series.all_vertices(inputs, mesh(index)))
         return self._seen[1]
 
     def parked(self, inputs: Chunk, window: Domain) -> tuple[Chunk, bool]:
@@ -51,6 +54,8 @@ class FarColliders:
         clear = ((centres + reach).max(axis=0) < 0) | ((centres - reach).min(axis=0) > window.size)
         far = clear.any(axis=1) & ~self._unbounded
         dropped = {vertices(index) for index in np.flatnonzero(far)}
+        for index in np.flatnonzero(far):
+            dropped.update(mesh_series.names(inputs.arrays, mesh(index)))
         arrays = {name: array for name, array in inputs.arrays.items() if name not in dropped}
         arrays[MATRICES] = np.where(far[:, None, None], _PARKED, matrices)
         return Chunk(inputs.job, inputs.index, arrays), not far.all()

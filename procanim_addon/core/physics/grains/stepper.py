@@ -167,6 +167,10 @@ class Grains:
             former=storage("former", size, dtype=np.int32),
         )
 
+    def rouse(self) -> None:
+        """Have the next step look at the colliders, even if all the grains sleep."""
+        self._dormant = -1
+
     def _find_planes(self, grains: Sorted, world: World, step: Record) -> None:
         colliders = world.colliders
         solid, is_mesh = colliders["response"] == BOUNCES, colliders["shape"] == MESH

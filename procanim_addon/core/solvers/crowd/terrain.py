@@ -6,9 +6,11 @@ import math
 
 import numpy as np
 
-from ...base.job import Arrays, Chunk
+from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk
 from ...geometry.arrays import area_vectors
+from ...physics.colliders import frame_meshes
 from ...physics.colliders import settings as colliders
+from ...physics.colliders.frame_meshes import FrameMesh
 from ...physics.ground import probe
 from ...physics.navigation import building, marching, regions, scenery, storeys
 from ...physics.navigation.regions import Region
@@ -89,6 +91,7 @@ class Terrain:
             low, high = _box(corners, 2 * walker.radius)
             is_near = ((low < points[:, :2]) & (points[:, :2] < high)).all(axis=1)
             is_near &= points[:, 2] + walker.height > corners[:, 2].min()
+            is_near &= len(scenery.collider_shape(self._static, index)[1]) > 0
             if is_near.any() and not self._static[colliders.KINDS][index, 1]:
                 top = building.floor_of([_collider(self._first, index, 0)], [], walker)
                 around = points[is_near, None] + ring * walker.radius
@@ -120,9 +123,9 @@ class Terrain:
         row = min(int(np.searchsorted(frames, frame)), len(frames) - 2)
         most = _SLOW * (frames[1] - frames[0]) / inputs.job.fps
         for index in np.flatnonzero(self._used & ~self.fixed):
-            now, then = (_points(inputs, index, each) for each in (row, row + 1))
-            if np.abs(then - now)[:, :2].max() <= most:
-                parts.append(scenery.sheet(now, scenery.collider_shape(self._static, index)[1]))
+            now, then, triangles = _between(inputs, index, row)
+            if len(triangles) and np.abs(then - now)[:, :2].max() <= most:
+                parts.append(scenery.sheet(now, triangles))
         return building.covered(self.grid, scenery.joined(parts)) if parts else np.zeros(0, int)
 
     def state(self) -> Arrays:
@@ -149,7 +152,10 @@ class Terrain:
         if not len(self._used):
             return np.zeros(0, bool)
         moved = inputs.arrays[colliders.MATRICES] != first.arrays[colliders.MATRICES][0]
-        deformed = [colliders.vertices(index) in inputs.arrays for index in range(len(self._used))]
+        deformed = [
+            colliders.vertices(index) in inputs.arrays or frame_meshes.is_in(inputs, index)
+            for index in range(len(self._used))
+        ]
         return moved.any(axis=(0, 2, 3)) | deformed
 
     def _level_under(self, starts: list[Area], goals: list[Area]) -> np.ndarray | None:
@@ -217,6 +223,21 @@ def _box(points: np.ndarray, margin: float = 0.0) -> np.ndarray:
 
 def _collider(inputs: Chunk, index: int, row: int) -> Part:
     return scenery.collider(inputs.job.static, index, inputs.arrays[colliders.MATRICES][row, index])
+
+
+def _between(inputs: Chunk, index: int, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a collider's points in the world at a sample and at the next, and its triangles."""
+    static = inputs.job.static
+    if not frame_meshes.is_in(inputs, index):
+        now, then = (_points(inputs, index, each) for each in (row, row + 1))
+        return now, then, scenery.collider_shape(static, index)[1]
+    frame, sample = divmod(row, SAMPLES_PER_FRAME)
+    mesh = FrameMesh(inputs, index, int(inputs.job.sample_frames(inputs.index)[0]) + frame)
+    now, then = (
+        scenery.collider_points(static, index, matrix, mesh.at((sample + step) / SAMPLES_PER_FRAME))
+        for step, matrix in enumerate(inputs.arrays[colliders.MATRICES][row : row + 2, index])
+    )
+    return now, then, mesh.triangles
 
 
 def _points(inputs: Chunk, index: int, row: int) -> np.ndarray:

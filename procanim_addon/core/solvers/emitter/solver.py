@@ -30,6 +30,7 @@ from .extras import GOAL, RIDE, Rows
 from .integration import NO_PAIR_FORCES, ForceModel, finish_step, integrate
 from .layout import BLOCK_ROWS, STEP
 from .looping import Loop
+from .new_meshes import follow_new_meshes
 from .output import pack
 from .packing.settings import counted, is_packed
 from .pair_stages import with_pair_forces
@@ -138,6 +139,10 @@ class Solver:
                 start, stepped = stepped, self._particles.count
                 events = self._blocks.run(partial(self._step_block, step), start, stepped)
                 self._emission.emit_children(chain.from_iterable(events))
+        if self._colliders.changes(inputs, frame):
+            follow_new_meshes(self._particles, self._colliders, inputs, frame)
+            if self.grain_step:
+                self.grain_step.grains.rouse()
         if self._loop:
             self._loop.arrive(frame + 1)
 

@@ -81,7 +81,9 @@ def _of_series(inputs: Chunk, frame: int, at_end: bool) -> SourceMesh:
     from ...geometry import surface_flow  # Only here, since it has kernels.
 
     own, other = (of_frame(inputs, frame + step) for step in ((1, 0) if at_end else (0, 1)))
-    ends = surface_flow.ends(own.vertices, own.triangles, other.vertices, other.triangles)
+    ends = own.vertices
+    if not mesh_series.jumps(inputs, MESH, frame):
+        ends = surface_flow.ends(own.vertices, own.triangles, other.vertices, other.triangles)
     samples = own.vertices + (ends - own.vertices).astype(np.float32) * FRACTIONS[:, None, None]
     samples = samples[::-1] if at_end else samples
     middle = samples[SAMPLES_PER_FRAME // 2]

@@ -196,6 +196,17 @@ class ParticleFire(Part):
 
     def after_step(self, step: Step) -> None:
         self.move(step.inputs.at(MATRICES, step.start), step.inputs.at(MATRICES, step.end))
+        if step.end % 1 == 0 and self._colliders.changes(step.inputs, int(step.end) - 1):
+            self._finish_frame(step.inputs, int(step.end) - 1)
+
+    def _finish_frame(self, inputs: Chunk, frame: int) -> None:
+        """Keep the particles on their side of colliders' new meshes, but within the window."""
+        positions = self.particles.active[particle_rows.POSITION : particle_rows.POSITION + 3]
+        moved, domain = positions.copy(), self._gas.domain
+        self._colliders.finish_frame(inputs, frame, moved, 0.0)
+        margin = 0.01 * domain.cell
+        within = ((moved > margin) & (moved < domain.size[:, None] - margin)).all(axis=0)
+        positions[:, within] = moved[:, within]
 
     def burn(self, h: float, gravity: np.ndarray) -> None:
         """Burn the fuel, and pass heat, momentum and expansion from the particles to the grid."""

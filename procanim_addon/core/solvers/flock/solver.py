@@ -124,6 +124,10 @@ class Solver:
             self._formation.begin_frame(inputs, frame, self._boids)
         for substep in range(substeps):
             self._step(inputs, frame, substep, substeps)
+        if self._obstacles and not self._herd and self._obstacles.colliders.changes(inputs, frame):
+            positions = self._boids[POSITION : POSITION + 3, : self._count]
+            radius = inputs.settings_at(frame + 1)["body_radius"]
+            self._obstacles.colliders.finish_frame(inputs, frame, positions, radius)
         if self._closing and self._closing.needs(frame + 1):
             self._closing.arrive(frame + 1, self._points(), inputs, is_herd=bool(self._herd))
 

@@ -9,6 +9,7 @@ import numpy as np
 from ...base.job import Chunk
 from ...compute.jit import kernel
 from ...physics import track
+from ...physics.colliders import frame_meshes
 from ...physics.colliders.settings import MATRICES, vertices
 from .avalanche import place_nearby
 from .ground import Ground
@@ -29,7 +30,9 @@ def collider_motion(inputs: Chunk, frame: int, count: int) -> ColliderMotion | N
         samples = track.samples_of(inputs, name, frame) if name in inputs.arrays else None
         return samples is not None and bool((samples != samples[0]).any())
 
-    deforming = [changes(vertices(index)) for index in range(count)]
+    deforming = [
+        changes(vertices(i)) or frame_meshes.changes(inputs, i, frame) for i in range(count)
+    ]
     if not count or not (any(deforming) or changes(MATRICES)):
         return None
     before, *_, after = track.samples_of(inputs, MATRICES, frame)

@@ -36,7 +36,7 @@ from .flakes import LAYOUT, total_volume
 from .ground import Ground
 from .heightfield import find_neighbours
 from .layout import EJECTION_DECAY, GONE, LANDED, POSITION, STATUS, STEP
-from .remapping import collider_motion, remap
+from .remapping import ColliderMotion, collider_motion, remap
 from .saltation import Saltation
 
 #: The minimum steps a second.
@@ -113,6 +113,16 @@ class Solver:
             if self._gas.max_speed:
                 self._erode(fresh, neighbours, h, settings)
             self._avalanche(settings)
+        if motion is not None and self._colliders.changes(inputs, frame):
+            self._take_new_meshes(inputs, frame, motion)
+
+    def _take_new_meshes(self, inputs: Chunk, frame: int, motion: ColliderMotion) -> None:
+        """Move the flakes and the settled snow onto the meshes that the next frame begins with."""
+        positions = self._flakes.active[POSITION : POSITION + 3]
+        self._colliders.finish_frame(inputs, frame, positions, 0.0)
+        np.clip(positions, 0, self._domain.size[:, None] * (1 - 1e-6), out=positions)
+        still = motion._replace(matrices=np.tile(np.eye(4), (len(motion.matrices), 1, 1)))
+        self._gone += remap(self._ground, still) * self._ground.area
 
     def outputs(self) -> Outputs:
         ground, to_world = self._ground, self._domain.to_world

@@ -61,6 +61,7 @@ class Solver:
         if before and self._is_taut(at_end=True):
             self._rewind(before)
             self._take_steps(frame, inputs, chunks, *self._plan_frame(frame, inputs, chunks, False))
+        self._contact.finish_frame(inputs, frame)
 
     def _is_taut(self, at_end: bool) -> bool:
         return any(m.fine.is_taut(m.state, at_end) for m in self.members if m.fine)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -78,3 +79,6 @@ class _WithPerch(Colliders):
 
     def move(self, inputs: Chunk, frame: int, start: float, end: float) -> None:
         super().move(self._extended(inputs), frame, start, end)
+
+    def finish_frame(self, inputs: Chunk, *args: Any, **more: Any) -> None:
+        super().finish_frame(self._extended(inputs), *args, **more)

@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....base.job import Chunk, Job
+from ....base.job import Chunk
+from ....geometry import mesh_series
 from ....geometry.arrays import area_vectors, unit
 from ....geometry.broad_phase import in_tree_order
 from ....geometry.solids import mend
-from ....physics.colliders import settings
+from ....physics.colliders import frame_meshes, settings
+from ....physics.colliders.frame_meshes import FrameMesh
 from ....physics.colliders.settings import BOX, CYLINDER, KINDS, MATRICES, MESH, PLANE, SPHERE
 from ..mesh import triangle_sides
 from .inside import CAPPED, WATERTIGHT
@@ -36,6 +38,7 @@ class Variant(NamedTuple):
     deforming: bool = False
     segments: int = 0  # Round a sphere or a cylinder.
     radius: float = 0.0  # A sphere's least radius of curvature, rounded down to a power of two.
+    series: tuple[int, ...] = ()  # The `FrameMesh.key`, if its topology changes.
 
 
 @dataclass(frozen=True)
@@ -46,20 +49,35 @@ class ColliderShape(Shape):
     is_primitive: bool
     is_container: bool
     grades: np.ndarray  # For each face, how closed its part is (see `inside`).
+    mesh: FrameMesh | None = None  # Only for a variant with a series.
 
-    def vertices_at(self, inputs: Chunk, frame: float, pose: np.ndarray) -> np.ndarray:
-        """Return its points at a time, at which it has the (3, 4) matrix `pose`."""
-        name = settings.vertices(self.variant.collider)
-        local = inputs.at(name, frame) if self.variant.deforming else self.points
+    def vertices_at(
+        self, inputs: Chunk, frame: int, fraction: float, pose: np.ndarray
+    ) -> np.ndarray:
+        """Return its points at a fraction of a frame, at which it has the (3, 4) matrix `pose`."""
+        local = self.points
+        if self.variant.deforming:
+            name = settings.vertices(self.variant.collider)
+            local = self.mesh.at(fraction) if self.mesh else inputs.at(name, frame + fraction)
         return local @ pose[:, :3].T + pose[:, 3]
 
 
-def variants(inputs: Chunk, thickness: float) -> list[Variant]:
-    """Return the colliders that need a shape, for cloth no thinner than `thickness`."""
+def has_series(inputs: Chunk) -> bool:
+    """Return whether the `variants` may differ between the frames of a chunk."""
+    count = len(inputs.job.static.get(KINDS, ()))
+    return any(frame_meshes.is_in(inputs, index) for index in range(count))
+
+
+def variants(inputs: Chunk, frame: int, thickness: float) -> list[Variant]:
+    """Return the colliders that need a shape in a frame, for cloth no thinner than `thickness`."""
     found = []
     for index, (shape, container, endless, *_) in enumerate(inputs.job.static.get(KINDS, ())):
-        if shape == MESH:
-            found.append(Variant(index, deforming=settings.vertices(index) in inputs.arrays))
+        if key := frame_meshes.key(inputs, index, frame):
+            if len(mesh_series.at(inputs, settings.mesh(index), frame)[mesh_series.TRIANGLES]):
+                found.append(Variant(index, frame_meshes.changes(inputs, index, frame), series=key))
+        elif shape == MESH:
+            if len(inputs.job.static[settings.triangles(index)]):
+                found.append(Variant(index, deforming=settings.vertices(index) in inputs.arrays))
         elif endless if shape == PLANE else container:
             continue  # It has no edge to show through.
         elif shape in (PLANE, BOX):
@@ -74,11 +92,14 @@ def variants(inputs: Chunk, thickness: float) -> list[Variant]:
     return found
 
 
-def build(job: Job, first_matrices: np.ndarray, variant: Variant) -> ColliderShape:
+def build(inputs: Chunk, frame: int, first_matrices: np.ndarray, variant: Variant) -> ColliderShape:
     """Return a collider's shape. `first_matrices` (n, 4, 4) says which ones are mirrored."""
-    index = variant.collider
+    job, index = inputs.job, variant.collider
     shape, container = job.static[KINDS][index, :2]
-    if shape == MESH:
+    mesh = FrameMesh(inputs, index, frame) if variant.series else None
+    if mesh:
+        points, triangles = mesh.vertices.astype(float), mesh.triangles
+    elif shape == MESH:
         points = job.static[settings.vertices(index)].astype(float)
         triangles = job.static[settings.triangles(index)]
     else:
@@ -104,6 +125,7 @@ def build(job: Job, first_matrices: np.ndarray, variant: Variant) -> ColliderSha
         is_primitive=shape != MESH,
         is_container=is_container,
         grades=grades[order],
+        mesh=mesh,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ....base.job import Arrays, Chunk, Job
 from ....base.settings import Values
 from ....compute.lanes import WIDTH
+from ....physics.colliders import frame_meshes
 from ....physics.colliders.paths import Paths
 from ....physics.colliders.settings import KINDS, MATRICES, MESH
 from ... import group
@@ -63,6 +64,7 @@ class GroupContact:
         self._shapes: dict[Variant, ColliderShape] = {}
         self._world: World | None = None
         self._inputs: Chunk | None = None
+        self._has_series = False
         self._variants: list[Variant] | None = None
 
     @property
@@ -86,22 +88,23 @@ class GroupContact:
         rate = max((m.speed_range() / m.body.self_thickness for m in members), default=0)
         return min(max(rate, _MIN_RATE), _MAX_RATE) if members else 0
 
-    def _prepare(self, inputs: Chunk) -> None:
-        """Build anew what a member's new body or a new chunk has outdated."""
+    def _prepare(self, inputs: Chunk, frame: int) -> None:
+        """Build anew what a member's new body, a new chunk or a collider's new mesh outdates."""
         members, outdated = self._members, False
         for i, member in enumerate(members):
             if i not in self._own or self._own[i].body is not member.body:
                 self._own[i], outdated = _OwnContact(member, inputs), True
-        if inputs is self._inputs and not outdated:
+        if inputs is self._inputs and not outdated and not self._has_series:
             return
         thickness = min(member.body.thickness(member.job.settings) for member in members)
-        self._inputs, variants = inputs, collider_shapes.variants(inputs, thickness)
+        self._inputs, variants = inputs, collider_shapes.variants(inputs, frame, thickness)
+        self._has_series = collider_shapes.has_series(inputs)
         if variants == self._variants and not outdated:
             return
         self._variants, (planned, needed) = variants, meetings.plan(members, variants)
         self._shapes = {
             variant: self._shapes.get(variant)
-            or collider_shapes.build(self._job, self._first_matrices, variant)
+            or collider_shapes.build(inputs, frame, self._first_matrices, variant)
             for variant in needed
         }
         self._world = None  # First, so that two are never in memory at once.
@@ -112,7 +115,7 @@ class GroupContact:
         self, inputs: Chunk, chunks: list[Chunk], settings: list[Values], interval: Interval
     ) -> None:
         """Find a step's planes and pairs. `inputs` are the group's, and `chunks` the members'."""
-        self._prepare(inputs)
+        self._prepare(inputs, interval.frame)
         if interval.frame == self._job.first_frame and not interval.start:
             break_ties(self._members)
         snagged = []
@@ -165,6 +168,19 @@ class GroupContact:
             each = enumerate(self._members if self._tangled else ())
             if sum(draw_in_spikes(member, settings[i], world.flags(i)) for i, member in each):
                 self._tangled = world.check()
+
+    def finish_frame(self, inputs: Chunk, frame: int) -> None:
+        """Keep the members on their side of the meshes that colliders have at the next frame."""
+        count = len(self._first_matrices) if self._has_series else 0
+        for index in (i for i in range(count) if frame_meshes.changes(inputs, i, frame)):
+            from .new_meshes import hand_over  # Only here, for its kernels.
+
+            known = (s.mesh for s in self._shapes.values() if s.variant.collider == index)
+            mesh = next(known, None) or frame_meshes.FrameMesh(inputs, index, frame)
+            if mesh.is_remade:
+                pose = self._paths.poses(inputs, frame, 1, 1)[0][1, index]
+                hand_over(self._members, index, mesh, pose, inputs, frame)
+                self._tangled = True  # Its edges may have come through a face.
 
     def checkpoint(self) -> Arrays:
         redressing = np.array([self._redressing.clocks, self._redressing.counts])

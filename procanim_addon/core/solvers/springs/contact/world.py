@@ -29,6 +29,8 @@ from .tangles import Tangles
 
 #: An overlap shrinks at this rate, in 1/s, but no faster than this many m/s.
 _RECOVERY_RATE, _RECOVERY_SPEED = 150.0, 0.5
+#: The rate while a collider's facets are new on each frame, which would else make cloth hop.
+_REMESHED_RECOVERY_RATE = 15.0
 #: Renewal leaves dead pairs in the list, which is made afresh once it has grown by this factor.
 _MAX_GROWTH = 2
 #: In edge lengths: how far vertices may pass each other before the horizon. Long paths list many
@@ -97,7 +99,9 @@ class World:
         self._seconds = (interval.middle - inputs.job.first_frame) / inputs.job.fps
         self._place_members()
         moved = self._place_colliders(inputs, interval, poses)
-        control["recovery"] = min(_RECOVERY_RATE * interval.h, 0.3)
+        is_remeshed = any(each.mesh and each.mesh.is_remade for each in layout.colliders)
+        rate = _REMESHED_RECOVERY_RATE if is_remeshed else _RECOVERY_RATE
+        control["recovery"] = min(rate * interval.h, 0.3)
         control["max_recovery"] = _RECOVERY_SPEED * interval.h
         frame_substeps = round(interval.substeps / (interval.end - interval.start))
         self._first = round(interval.start * frame_substeps)
@@ -214,8 +218,8 @@ class World:
             if still and np.array_equal(self._placed.get(s, ()), own):
                 continue
             rows, moved = layout.rows(s), True
-            start = shape.vertices_at(inputs, interval.frame + interval.start, own[0])
-            end = shape.vertices_at(inputs, interval.frame + interval.end, own[1])
+            start = shape.vertices_at(inputs, interval.frame, interval.start, own[0])
+            end = shape.vertices_at(inputs, interval.frame, interval.end, own[1])
             points.positions[rows, :3] = points.paths[rows, :3] = start
             points.displacements[rows, :3] = (end - start) / interval.substeps
             points.strides[rows] = points.displacements[rows]
