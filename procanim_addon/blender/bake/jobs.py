@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -260,7 +261,9 @@ class Sampler:
         for source in job.sources:
             if not source.manifest.period or job.period % source.manifest.period:
                 names.append(source.manifest.owner)
-        return list(dict.fromkeys(names))
+        settings = itertools.product(self.objects, self._kind.joins_ends_of)
+        joined_up = {other.name for each in settings for other in simulation.objects_of(*each)}
+        return [name for name in dict.fromkeys(names) if name not in joined_up]
 
     def _add_run_in(self, job: SampledJob, run_in: RunIn) -> RunInPlan:
         """Lengthen the pre-roll by the longest run-in, for each member that takes part in it."""

@@ -241,7 +241,9 @@ def _crossings(explosion: bpy.types.Object, shock: Shock) -> dict[int, float]:
     first, last = timeline.span(scene_of(explosion))
     shown = np.array([playback.frame_shown(explosion, f) for f in range(first - 1, last + 2)])
     paces, found = np.diff(shown), {}
-    for index in np.flatnonzero((shown[1:-2] <= shock.frame) & (shock.frame < shown[2:-1])):
+    since, period = shown[1:-1] - shock.frame, playback.period_played(explosion)
+    passed = np.ceil(since / period) if period else (since > 0).astype(int)
+    for index in np.flatnonzero(np.diff(passed) > 0):
         # No faster than on the frames beside it, so that a cut is not taken for a gale.
         found[first + 1 + int(index)] = min(paces[index + 1], paces[[index, index + 2]].max())
     return found

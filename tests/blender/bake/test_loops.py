@@ -12,8 +12,9 @@ from procanim_addon import api
 from procanim_addon.blender.kinds import adapters
 from procanim_addon.core.cache.bake_folder import Bake
 from procanim_addon.core.cache.point_columns import unique_ids
+from procanim_addon.core.solvers import registry
 from support.crowd_stage import figures
-from support.helpers import empty, frame_files, sheet, shown, vertices
+from support.helpers import empty, frame_files, go_to, sheet, shown, vertices
 from support.promise_rig import cancel, differing, start
 from support.publish_rig import opened
 from support.simulation_cases import stick_figure
@@ -152,6 +153,19 @@ def test_a_longer_bake_reads_the_surface_of_a_loop_in_every_lap(short):
         assert gaps.min(axis=1).max() < 1e-4
 
 
+def test_a_live_preview_is_the_loop_that_a_bake_would_be(short):
+    obj = fountain()
+    api.set_live(obj)
+    go_to(PERIOD + 5)
+    api.update_live()
+    api.update(obj, drag=2)
+    api.update_live()
+    previewed = places(obj, PERIOD + 5)
+    api.set_live(obj, False)
+    api.bake(obj)
+    np.testing.assert_array_equal(previewed, places(obj, 5))
+
+
 def test_published_usd_repeats_over_the_scene(short, tmp_path):
     obj = fountain(frame_start=3, frame_end=8)
     api.bake(obj)
@@ -173,6 +187,26 @@ def test_smoke_from_a_loop_of_particles_goes_on_after_its_range(short):
     api.bake()
     amounts = [api.read_volume(gas, frame)["density"].sum() for frame in range(7, PERIOD + 1)]
     assert min(amounts) > 0.6 * max(amounts) > 0
+
+
+@pytest.mark.parametrize(
+    "births", [{"rate": 0, "burst": 60}, {"rate": 60}], ids=["burst", "stream"]
+)
+def test_particles_on_a_goal_stay_in_their_places_over_the_seam(short, births):
+    bpy.context.scene.frame_end = period = 72
+    obj = fountain(goal=sheet("Shape"), lifetime=1.5, **births)
+    api.bake(obj)
+    bake = Bake(api.status(obj).folder)
+    frames = [registry.read_frame(bake, bake.manifest(), frame) for frame in range(1, period + 2)]
+    np.testing.assert_array_equal(*(np.sort(frames[end]["position"], axis=0) for end in (0, -1)))
+    moves = []
+    for before, after in pairwise(frames):
+        _, old, new = np.intersect1d(unique_ids(before), unique_ids(after), return_indices=True)
+        moves.append(np.linalg.norm(after["position"][new] - before["position"][old], axis=1))
+        lives = (f["age"][rows] / f["lifetime"][rows] for f, rows in ((before, old), (after, new)))
+        np.testing.assert_allclose(*lives, atol=0.05)
+    assert max(np.percentile(each, 30) for each in moves) < 2e-3
+    assert moves[-1].max() < 1.5 * moves[0].max() + 1e-4
 
 
 def assert_limbs_go_on(obj, period):

@@ -27,6 +27,8 @@ from .particles import is_alive
 _POSITION, _VELOCITY = slice(POSITION, POSITION + 3), slice(VELOCITY, VELOCITY + 3)
 #: Added to a replayed particle's serial number, since its twin may still be alive.
 _REPLAYED = np.uint32(2**30)
+#: Added to the lap of a twin that shows beside its own particle.
+_OTHER_SLOT = 2**15
 #: In metres: with no collider, a cloud that strays further than its width and this is leaving.
 _MAX_DRIFT = 1.0
 #: In seconds: the least age that a burst which lasts shows, so that it is past any fade-in.
@@ -42,6 +44,9 @@ class Loop:
         self._lap, self._founded = rows[laps.LAP].start, rows[laps.FOUNDED].start
         self._window = Window.of(job, laps.closing_seconds(job), 0.5 if laps.is_steered(job) else 1)
         self._lead_in = LeadIn(job)
+        #: A stream on a goal has other slots in each lap, and no set time to die. Its old particles
+        #: make way for their twins by size, as they would otherwise slide across the shape.
+        self._changes_slots = laps.is_kept_alive(job) and not laps.lasts(job)
         #: The frame that the particles are at.
         self._frame = job.first_frame
 
@@ -65,6 +70,8 @@ class Loop:
             twins = particles.active[:, is_alive(particles)]
             twins[self._founded] += period
             twins[self._lap] -= twins[self._lap] > 0
+            if self._changes_slots:  # Both show for a while, and playback must tell them apart.
+                twins[self._lap] += _OTHER_SLOT * ~self._is_young(twins)
             needed = self._is_young(twins) | self._survives(twins, frame + period)
             self._lead_in.keep(frame, {"particles": twins.compress(needed, axis=1)})
         if frame > self._window.opens:
@@ -109,6 +116,8 @@ class Loop:
 
     def _survives(self, table: np.ndarray, frame: int) -> np.ndarray:
         """Return which of the particles at a frame may still be alive at the closing frame."""
+        if self._changes_slots:
+            return table[LIFETIME] > 0
         return table[LIFETIME] - table[AGE] > (self._job.last_frame - frame - 1) / self._job.fps
 
     def _pairs(self, table: np.ndarray, twins: np.ndarray) -> list[np.ndarray]:
@@ -117,6 +126,8 @@ class Loop:
             np.flatnonzero(~self._is_young(each) & self._survives(each, self._frame))
             for each in (table, twins)
         ]
+        if self._changes_slots:
+            return [old[0][:0], old[1][:0], *old]
         names = [
             each[KEY].view(np.uint32)[own].astype(np.int64) << 16 | each[self._lap, own].astype(int)
             for each, own in zip((table, twins), old, strict=True)
@@ -142,8 +153,8 @@ class Loop:
             rows = slice(first, first + len(column.parts))
             mix = _turned if column.data_type == "QUATERNION" else _mixed
             table[rows, own] = mix(table[rows, own], twins[rows, theirs], share)
-        table[RADIUS, leaving] *= 1 - share
-        twins[RADIUS, coming] *= share
+        table[RADIUS, leaving] *= math.sqrt(1 - share)  # Together they cover as much as one.
+        twins[RADIUS, coming] *= math.sqrt(share)
         return np.hstack([table, twins[:, coming]])
 
     def _swing_ages(self, table: np.ndarray) -> None:

@@ -13,8 +13,9 @@ from .limits import CLOSING_SECONDS
 from .member import Member
 
 _FADING_SHARE = 0.2
-#: What strays this many times its own size in a loop is on its way somewhere.
-_MAX_DRIFT = 10
+#: What strays this many times its own size in a loop is on its way somewhere: if nothing could
+#: hold it, and otherwise.
+_MAX_FREE_DRIFT, _MAX_DRIFT = 1, 10
 _MOTION, _SHOWN = "motion", "shown."
 
 
@@ -38,7 +39,7 @@ class Loop:
             with group.blaming(index, len(self._members)):
                 error = _error(member, twin[_MOTION])
                 if frame == self._window.opens:
-                    _require_near(error[0], twin[_MOTION][0])
+                    _require_near(member, error[0], twin[_MOTION][0])
             member.kick(self._window.kick(frame, *error))
 
     def arrive(self, frame: int) -> None:
@@ -85,9 +86,12 @@ def _error(member: Member, twin: np.ndarray) -> np.ndarray:
     return motion - twin
 
 
-def _require_near(error: np.ndarray, positions: np.ndarray) -> None:
+def _require_near(member: Member, error: np.ndarray, positions: np.ndarray) -> None:
     drift = float(np.linalg.norm(error.mean(axis=0)))
-    if drift > _MAX_DRIFT * np.linalg.norm(np.ptp(positions, axis=0)):
+    is_held = len(member.body.held) or group.colliders_used(member.job).any()
+    if drift > (_MAX_DRIFT if is_held else _MAX_FREE_DRIFT) * np.linalg.norm(
+        np.ptp(positions, axis=0)
+    ):
         raise ProcAnimError(
             f"it falls or drifts {drift:,.0f} m away in its frame range, so it cannot loop. "
             "Pin it, or hold it with a collider."
