@@ -73,7 +73,8 @@ def _loose_edges(mesh: Surface) -> np.ndarray:
 
 def static(obj: Object, samples: Samples) -> Arrays:
     """Return the shapes' meshes. Raises InputError for one with nothing to gather on."""
-    arrays, owners = {}, []
+    arrays: Arrays = {}
+    owners: list[int] = []
     for number, shape in enumerate(_shapes(obj)):
         parts = parts_of(shape, obj)
         if not any(_has_extent(samples.meshes[p]) or mesh_inputs.can_deform(p) for p in parts):

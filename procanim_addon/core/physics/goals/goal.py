@@ -158,7 +158,7 @@ class Goal:
         return Targets(step, self._history, self._turns, self._seats, vertices, firsts, reseated)
 
     def state(self) -> Arrays:
-        state = {"goal.history": self._history.copy(), "goal.turns": self._turns.copy()}
+        state: Arrays = {"goal.history": self._history.copy(), "goal.turns": self._turns.copy()}
         for number, seating in enumerate(self._seatings):
             state |= {f"goal.{number}.{name}": array for name, array in seating.state().items()}
         return state

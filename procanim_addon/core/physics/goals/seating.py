@@ -58,7 +58,7 @@ class Seating:
             vertices = self.shape.unplaced()
             return vertices, spreading.sizes_of(vertices, elements)
         if self._in_plan:
-            vertices = vertices * np.float32([1, 1, 0])
+            vertices = vertices * np.array([1, 1, 0], np.float32)
             sizes = spreading.sizes_of(vertices, elements) + _UPRIGHT * sizes
         return vertices, sizes
 

@@ -144,7 +144,7 @@ class Formation:
         return speed * np.array([np.cos(self._heading), np.sin(self._heading), [0]])
 
     def state(self) -> Arrays:
-        own = {"goal.holds": self.holds.copy(), "goal.heading": self._heading.copy()}
+        own: Arrays = {"goal.holds": self.holds.copy(), "goal.heading": self._heading.copy()}
         return self._goal.state() | own
 
     def restore(self, state: Arrays) -> None:

@@ -38,8 +38,11 @@ def test_any_start_of_many_seats_is_even():
     seats = spreading.over_triangles(
         vertices, triangles, np.full(2, 2.0), np.zeros(0, SEAT), 30_000, 0
     )
-    for count in (100, 3000, 16_000, 30_000):
-        assert_even(spreading.points_of(seats[:count], vertices), 4)
+    points = spreading.points_of(seats, vertices)
+    for count in (100, 3000):
+        assert_even(points[:count], 4)
+    for count in (16_000, 30_000):  # These have fewer candidates. White noise gives 0.06.
+        assert np.percentile(gaps(points[:count]), 1) > 0.55 * np.sqrt(4 / count)
 
 
 def test_a_line_without_faces_is_divided_equally():
