@@ -141,7 +141,8 @@ def test_grains_start_turned_at_random_and_turn_by_their_spin():
     order = np.argsort(frame["id"])
     after = Rotation.from_quat(np.roll(frame["rotation"][order], -1, axis=1))
     expected = Rotation.from_rotvec(spins.T * 5 / 24) * before
-    assert (after * expected.inv()).magnitude().max() < 2e-3
+    angles = np.linalg.norm(spins, axis=0) * 5 / 24
+    assert np.all((after * expected.inv()).magnitude() < 2e-4 + 5e-5 * angles)
     assert np.abs(frame["spin"][order] - spins.T).max() < 0.02
 
 
