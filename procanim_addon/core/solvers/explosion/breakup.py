@@ -73,6 +73,7 @@ _AFTERGLOW = 0.45
 _HURRY, _FAINT = 0.04, 0.4
 #: The speed is that of one particle in so many.
 _SAMPLE_STRIDE = 97
+_IN_LOOP = "breakup.loop"
 _NAMES = "density", "temperature", "flame"
 #: Returns the particles in each of the gas's windows, with that window.
 Clouds = Callable[[], list[tuple[np.ndarray, Domain]]]
@@ -92,21 +93,22 @@ class Breakup:
         self._phase = 0.0
         #: Seconds since the fuel was spent, and each layer's billows over those of fire.
         self._calm, self._growths = 0.0, np.ones(2)
-        #: In a loop's closing: how far the phase is behind where it was a period ago.
-        self._lag = 0.0
+        #: In a loop: how far the phase is behind where it was a period ago, and its next step.
+        self._lag, self._step = 0.0, 0.0
 
     def state(self) -> Arrays:
-        return {"breakup": np.array([self._phase, self._calm, *self._growths, self._lag])}
+        state = {"breakup": np.array([self._phase, self._calm, *self._growths])}
+        return state | {_IN_LOOP: np.array([self._lag, self._step])}
 
     def restore(self, state: Arrays) -> None:
         self._phase, self._calm = state["breakup"][:2].tolist()
-        self._growths = state["breakup"][2:4].copy()
-        self._lag = float(state["breakup"][4:].sum())
+        self._growths = state["breakup"][2:].copy()
+        self._lag, self._step = state.get(_IN_LOOP, np.zeros(2)).tolist()
 
     def follow(self, past: Arrays) -> None:
         """Fall into step with the layers of an earlier `state`."""
-        phase, self._calm, *growths = past["breakup"][:4].tolist()
-        self._lag = (phase - self._phase + 0.5) % 1 - 0.5
+        phase, self._calm, *growths = past["breakup"].tolist()
+        self._lag, self._step = (phase - self._phase + 0.5) % 1 - 0.5, float(past[_IN_LOOP][1])
         # The least change of size gives another pattern, so a layer takes it while it hardly shows.
         np.copyto(self._growths, growths, where=self._weights() < _FAINT)
 
@@ -124,6 +126,8 @@ class Breakup:
         distance = math.sqrt(squares / max(free.sum(), 1)) / self._fps
         before = self._phase
         step = min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
+        if self._settings.get("loop"):  # Decided a frame ahead, so that `follow` can replace it.
+            step, self._step = self._step, step
         # A layer cannot grow younger, so one that is well ahead goes the long way round.
         self._phase += max(step + self._lag, 0) if abs(self._lag) < _HURRY else step + _HURRY
         if (half := int(2 * self._phase)) > int(2 * before):

@@ -112,6 +112,17 @@ def test_a_charge_goes_off_once_on_each_lap(tmp_path, particle_count):
     assert [shock.frame for shock in rig.solver.outputs()["wind"].shocks] == [6]
 
 
+def test_the_billows_of_old_smoke_come_round(tmp_path):
+    """Slow smoke ages its layers at a pace that is only sampled, and they grow."""
+    slow = EXPLOSION | {"size": 6.0, "violence": 0.3, "buoyancy": 0.3, "smoke_life": 4.0}
+    rig = Rig([ball((0, 0, 2), radius=1)], box=(16, 16, 24), lap=(tmp_path, 60), **slow)
+    first, second, closing = (
+        dense(rig.run(frame - rig.frame).solver.outputs()["volume"].grids["density"])
+        for frame in (-1, 0, 60)
+    )
+    assert np.abs(closing - second).sum() < 0.02 * np.abs(second - first).sum()
+
+
 def test_a_jet_comes_round_and_resumes_in_its_closing_bit_for_bit(tmp_path):
     rig, resumed = (Rig([jet((0, 0, 1))], lap=(tmp_path, 30), **EXPLOSION) for _ in range(2))
     resumed.solver.restore(rig.run(-rig.frame - 3).solver.state())

@@ -152,7 +152,8 @@ class Closing:
             return
         onset = _smooth(min(done / _ONSET, 1))
         wanted = self._own["wanted"][boids[ID].view(np.int32)].T
-        response = min(np.interp(done**2, (0, 1), _RESPONSE), _PER_FRAME[1] * self._job.fps)
+        response = float(np.interp(done**2, (0, 1), _RESPONSE))
+        response = min(response, _PER_FRAME[1] * self._job.fps)
         circling = settings["min_speed"] * least_turn_rate(self._job)
         most = max(settings["max_force"] / settings["mass"], circling)
         push = wanted * np.float32(response)
@@ -177,9 +178,8 @@ class Closing:
             way, own = self._way(points, past), _columns(points, _VELOCITY)
             _store(shown, _POSITION, _columns(points, _POSITION) + way * share)
             _store(shown, _VELOCITY, own + (_columns(past, _VELOCITY) - own) * share + way * rate)
-            turned = (quaternions.unit(_columns(each, _ROTATION)) for each in (points, past))
-            shares = np.full(len(points), share)
-            _store(shown, _ROTATION, np.rint(quaternions.slerp(*turned, shares) * UNIT))
+            now, then = (quaternions.unit(_columns(each, _ROTATION)) for each in (points, past))
+            _store(shown, _ROTATION, np.rint(quaternions.slerp(now, then, share) * UNIT))
         if is_posed:
             slip = self._own["slip"]
             shown["cycles"] = points["cycles"] + (past["cycles"] + slip - points["cycles"]) * share
