@@ -91,7 +91,7 @@ def dress(obj: bpy.types.Object, layout: Values) -> None:
     scene = scene_of(obj)
     collection = bpy.data.collections.new(f"{layout['set'].title()} Set")
     scene.collection.children.link(collection)
-    is_at_cursor = layout["set"] in _ABOUT_CURSOR or "domain" in layout
+    is_at_cursor = layout["set"] in _ABOUT_CURSOR or bool(layout.keys() & {"domain", "dissolve"})
     anchor = scene.cursor.location if is_at_cursor else Vector()
     with from_metres(scene, anchor):
         scene.world = (_SETS | _ABOUT_CURSOR)[layout["set"]](collection, obj, layout)
