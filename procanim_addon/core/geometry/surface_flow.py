@@ -2,8 +2,8 @@
 
 Three steps, each on what the one before leaves unexplained:
 
-1. If the vertices are numbered as before, they say where they go, unless they lag behind step 2,
-   as those on a remesher's lattice do.
+1. If the vertices are numbered as before, they say where they go, unless they keep to a remesher's
+   lattice and step 2 finds another motion.
 2. Each connected part is fitted to the new mesh by a rotation, a translation and a uniform scale
    (point-to-plane ICP; Chen and Medioni 1992). Only this can find motion along the surface.
 3. Each face moves along its normal to the new mesh, and each vertex to where its faces' planes
@@ -108,8 +108,8 @@ def ends(
     parts = components(len(vertices), np.repeat(triangles[:, 0], 2), triangles[:, 1:].ravel())
     fitted = _fitted(old, new, parts)
     if is_numbered:
-        own, whole = (np.abs(each - vertices).sum() for each in (next_vertices, fitted.vertices))
-        if own >= 0.8 * whole:
+        off, whole = (np.abs(fitted.vertices - each).sum() for each in (next_vertices, vertices))
+        if fitted is old or off < 0.2 * whole:
             return next_vertices
     was_fitted = (fitted.vertices != old.vertices).any(axis=1)
     moved = fitted.vertices + _offsets(fitted, new, parts, was_fitted)
@@ -136,10 +136,12 @@ def _keeps_numbering(
 
 
 def _may_be_voxels(vertices: np.ndarray, next_vertices: np.ndarray) -> bool:
-    """Return whether some vertices stay on a lattice, through which the surface may be sliding."""
+    """Return whether some vertices keep to a lattice: along an axis they stay, or all hop alike."""
     steps = np.abs(next_vertices - vertices)
     largest = steps.max(axis=0)
-    return bool(((steps < 0.02 * largest).mean(axis=0)[largest > 0.1 * largest.max()] > 0.1).any())
+    staying, hopping = (steps < 0.02 * largest).mean(axis=0), (steps > 0.98 * largest).mean(axis=0)
+    is_lattice = (np.maximum(staying, hopping) > 0.1) & (hopping < 1)
+    return bool(is_lattice[largest > 0.1 * largest.max()].any())
 
 
 def _sums(labels: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
