@@ -41,7 +41,6 @@ from .layout import (
     HIGHEST,
     INVERSE_MASS,
     LOAD,
-    LOAD_UNIT,
     LOADED,
     LOWEST,
     MEASURE_ROWS,
@@ -244,8 +243,8 @@ def _warm_start(
         scatter_add_wide(grains.bodies, numbers, top + FIRST, 0, (zero, zero, force, on_a))
         scatter_add_wide(grains.bodies, numbers, top + SECOND, 0, (zero, zero, -force, on_b))
         light = load(batches, top + FIRST_INVERSE_MASS, 0)
-        size = length(force * (light + load(batches, top + SECOND_INVERSE_MASS, 0))) * LOAD_UNIT
-        total, loaded = total + size * size * size * size, loaded + where(bears, 1.0, 0.0)
+        size = length(force * (light + load(batches, top + SECOND_INVERSE_MASS, 0)))
+        total, loaded = total + size * size, loaded + where(bears, 1.0, 0.0)
         depth = dot(a[0], triple(step.down))
         lowest = where(bears, minimum(lowest, depth), lowest)
         highest = where(bears, maximum(highest, depth), highest)

@@ -38,6 +38,9 @@ _FADING_SHARE, _FADING_RATE = 0.5, 0.02
 _YIELD = 0.3
 #: A rebound is not made if its hop would peak within this many seconds, or under this many m/s.
 _SHORTEST_HOP, _MIN_REBOUND = 0.005, 0.005
+#: The most of its excess overlap that a contact undoes by swelling: in a second, and in a substep.
+#: The second must stay well under what fades, or long waves would grow.
+_SWELLING, _SWELLING_SHARE = 6.0, 0.003
 #: In typical radii: a smaller gap or overlap is a touch.
 TOUCH = 0.005
 #: As a share of the smaller radius: the overlap that is left alone.
@@ -63,6 +66,7 @@ class Surface(NamedTuple):
     bond: Lanes  #: The most pull, in m/s² on the pair. 0 where there is no bond.
     fall: Lanes  #: The part of the approach that is only this substep's outside acceleration.
     pressing: Lanes  #: The acceleration that would end a hop.
+    slop: Lanes  #: The overlap past which it swells.
 
 
 class Update(NamedTuple):
@@ -117,7 +121,11 @@ def update(
     parting, old_push = dot(velocity, normal), dot(old_force, normal)
     # A gap may close within the substep, and no more. An overlap is never a force.
     allowed = where(surface.bond > 0.0, 0.0, maximum(gap, 0.0) * rate)
-    change = (parting + allowed) * -stiffness
+    # Moving grains apart is slow to lift a deep pile. So a loaded contact also swells, but never
+    # faster than its load would stop in one substep.
+    excess = maximum(-gap - surface.slop, 0.0) * min(_SWELLING, _SWELLING_SHARE * rate)
+    swelling = minimum(excess, maximum(old_push, 0.0) * light * step.h)
+    change = (parting + allowed - swelling) * -stiffness
     push, pull = old_push + change - fading * _FADING_RATE, surface.bond * mass
     rebound = (-parting - surface.fall) * surface.restitution
     bounces = ~(dot(old_force, old_force) > 0.0) & (push > 0.0)
@@ -142,7 +150,9 @@ def update(
     most = stiffness * (rate * step.radius * np.float32(_YIELD))
     kept = where(bounces | ~live, 0.0, where(push > most, most / push, 1.0))
     force, torque = force * kept, torque * kept
-    faded = where(pushes, fading * (1 - _FADING_RATE) + change * _FADING_SHARE, 0.0)
+    # What lasts outlives a moment's unloading, or each wave through a pile would leave a dent.
+    lasting = maximum(old_push - fading + change * (1 - _FADING_SHARE), -pull)
+    faded = where(pushes | (gap < 0.0), push - lasting, 0.0)
     store(state, top + FORCE, 0, where(live, force, old_force))
     store(state, top + TORQUE, 0, where(live, torque, old_torque))
     store(state, top + FADING, 0, where(live, faded * kept, fading))

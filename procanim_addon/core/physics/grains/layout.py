@@ -42,11 +42,10 @@ HIT_ROWS = 10
 
 # Rows of a block's tile of measurements, which are yet to be reduced over the lanes.
 PAIR_SPEED, WALL_SPEED = 0, 1  # The fastest approach.
-LOAD, LOADED = 2, 3  # The sum of (LOAD_UNIT * the contacts' accelerations) ** 4, and their number.
+LOAD, LOADED = 2, 3  # The sum of the squares of the contacts' accelerations, and their number.
 LOWEST, HIGHEST = 4, 5  # Of those contacts, along `STEP.down`.
 PLANE_COUNT, RESTLESS = 6, 7
 MEASURE_ROWS = 8
-LOAD_UNIT = 1e-3
 
 #: What is the same for all the grains in a step.
 STEP = np.dtype(

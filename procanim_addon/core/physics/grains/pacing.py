@@ -8,18 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import body_columns as columns
-from .layout import HIGHEST, LOAD, LOAD_UNIT, LOADED, LOWEST, PAIR_SPEED, WALL_SPEED
+from .layout import HIGHEST, LOAD, LOADED, LOWEST, PAIR_SPEED, WALL_SPEED
 
 #: In typical radii: how far grains may close in on each other in a step, and in a substep.
 _STEP_TRAVEL, _SUBSTEP_TRAVEL = 3.0, 0.5
-#: The same for a substep of a packed mass that hits a collider.
+#: The same for a substep of a packed mass that hits something.
 _IMPACT_TRAVEL = 0.15
-#: In typical radii: the elastic overlap that is aimed at for the contacts with the most load.
-_OVERLAP = 0.04
+#: In typical radii: the elastic overlap that is aimed at in the block with the most load.
+_OVERLAP = 0.02
 #: In weights of a grain: the least load that is provided for.
-_MIN_LOAD = 6
+_MIN_LOAD = 3
 #: The load on a contact in a force chain, in weights of the grains straight above it.
-_CHAIN_FACTOR = 2
+_CHAIN_FACTOR = 1.5
 #: A second: the fewest substeps, for a true free fall, and the most.
 _MIN_RATE, _MAX_RATE = 240, 50_000
 #: A second: the most steps, and the most for grains that are fast but not closing in on anything.
@@ -73,7 +73,7 @@ def substep_rate(measures: np.ndarray, typical: Typical, bond: float, touching: 
     if not touching:
         return _MIN_RATE
     radius, sums = typical.radius, measures[:, [LOAD, LOADED]].sum(axis=2, dtype=float)
-    load = float((sums[:, 0] / np.maximum(sums[:, 1], 1)).max()) ** 0.25 / LOAD_UNIT
+    load = float((sums[:, 0] / np.maximum(sums[:, 1], 1)).max()) ** 0.5
     height = max(float(measures[:, HIGHEST].max() - measures[:, LOWEST].min()), 0.0)
     weight = 2 * typical.pull  # As the acceleration of a pair, whose reduced mass is a half.
     explained = weight * (_CHAIN_FACTOR * height / (2 * radius) + typical.mass_ratio)
@@ -81,10 +81,10 @@ def substep_rate(measures: np.ndarray, typical: Typical, bond: float, touching: 
     def bearing(acceleration: float) -> float:
         return math.sqrt(acceleration / (_OVERLAP * radius))
 
-    impact = float(measures[:, WALL_SPEED].max()) / (_IMPACT_TRAVEL * radius)
+    impact = closing_speed(measures) / (_IMPACT_TRAVEL * radius)
     rates = (
         min(bearing(load), max(bearing(explained), impact)),
-        bearing(max(weight * _MIN_LOAD, bond)),
+        bearing(max(weight * _MIN_LOAD, bond / 2)),
         closing_speed(measures) / (_SUBSTEP_TRAVEL * radius),
     )
     return min(max(_MIN_RATE, *rates), _MAX_RATE)

@@ -28,6 +28,7 @@ from ...compute.wide_rows import load_wide, store_wide
 from ..colliders.motion import displacement_at
 from .layout import (
     AWAKE,
+    END,
     FORCE,
     FRICTION,
     GAP,
@@ -41,7 +42,6 @@ from .layout import (
     PLANES,
     RADIUS,
     RESTITUTION,
-    SPEED,
     START,
     STATE_ROWS,
     SURFACE_SPIN,
@@ -59,8 +59,10 @@ _NONE = 1e9
 _ALIKE = 0.7
 #: Newton steps along a path, and the gap in radii at which they have arrived.
 ITERATIONS, _ARRIVED = 3, 0.01
-#: The value of AWAKE for a grain that a moving collider keeps from sleeping.
+#: The value of AWAKE for a grain that may not sleep, as when a collider moves near it.
 DISTURBED = 2.0
+#: In radii. Nor may a grain that is this far in a collider.
+_SUNK = 0.25
 
 
 @bare_helper
@@ -160,7 +162,7 @@ def warm_start(start: int, stop: int, grains: Sorted, ledger: PlaneLedger, step:
         first, last = leaves_of(grains, block)
         for leaf in range(first, last):
             top, layers = leaf * LEAF_ROWS, layer_count(grains, leaf)
-            straying = load(leaves, top + SPEED, 0) * step.seconds
+            straying = length(load_vec(leaves, top + END, 0) - load_vec(leaves, top + START, 0))
             if layers:
                 for lane in range(WIDTH):
                     if leaves[top + PLANES, lane] and grains.former[leaf * WIDTH + lane] >= 0:
@@ -177,7 +179,9 @@ def warm_start(start: int, stop: int, grains: Sorted, ledger: PlaneLedger, step:
                     surface = load_vec(planes, row + SURFACE_VELOCITY, 0)
                     fastest = maximum(fastest, dot(surface - velocity, normal))
                     straying = maximum(straying, length(surface) * step.seconds)
-                    store_where(leaves, top + AWAKE, 0, dot(surface, surface) > 0.0, DISTURBED)
+                    sunk = load(planes, row + GAP, 0) < radius * -_SUNK
+                    disturbed = sunk | (dot(surface, surface) > 0.0)
+                    store_where(leaves, top + AWAKE, 0, disturbed, DISTURBED)
                 parts = position, radius, velocity, spin, force, torque
                 store_wide(grains.bodies, leaf * WIDTH, parts)
                 total += load(leaves, top + PLANES, 0)

@@ -138,9 +138,9 @@ def _solve_pairs(grains: Sorted, batches: np.ndarray, first: int, count: int, st
         )
         arm = step.rolling_friction * radius_a * radius_b / (radius_a + radius_b)
         bond = where(touching | (held & (gap < step.bond_range)), step.bond, 0.0)
-        zero = splat(0.0)
+        zero, slop = splat(0.0), minimum(radius_a, radius_b) * SLOP
         surface = Surface(
-            zero + step.friction, arm, zero + step.restitution, bond, zero, zero + _GRAVITY
+            zero + step.friction, arm, zero + step.restitution, bond, zero, zero + _GRAVITY, slop
         )
         impulse, twist, force, torque, _ = update(batches, top, normal, gap, a, b, surface, step)
         turn, turning = cross(normal, impulse), cross(normal, force)
@@ -151,7 +151,6 @@ def _solve_pairs(grains: Sorted, batches: np.ndarray, first: int, count: int, st
         on_b = impulse * -light_b, spin_b, -force, -torque - turning * radius_b
         scatter_add_wide(bodies, numbers, top + SECOND, 0, on_b)
 
-        slop = minimum(radius_a, radius_b) * SLOP
         deep = live & (gap < -slop)
         if bits(deep):
             excess = -gap - slop * _SETTLED
@@ -223,7 +222,7 @@ def _solve_planes(
         wall = Body(carried, load_vec(planes, row + SURFACE_SPIN, 0), zero, zero, zero)
         friction, bounce = load(planes, row + FRICTION, 0), load(planes, row + RESTITUTION, 0)
         falling, arm = -dot(fall, normal), radius * step.rolling_friction
-        surface = Surface(friction, arm, bounce, zero, falling, falling / step.h)
+        surface = Surface(friction, arm, bounce, zero, falling, falling / step.h, radius * SLOP)
         own = Body(velocity, spin, radius, light, nimble)
         done = update(planes, row, normal, gap, own, wall, surface, step)
         velocity += done.impulse * light
