@@ -124,8 +124,8 @@ class GridVolume:
         model, domain = self._model, self._gas.domain
         settings, time = model.settings, model.swirl_time
         each_lap = max(round(self._lap / (_LIFETIME * time)), 1)
-        lifetime = self._lap / each_lap or _LIFETIME * time
-        lives, phases = np.divmod(seconds / lifetime + np.array([0, 0.5]), 1)
+        stretch = self._lap / (each_lap * _LIFETIME * time) or 1.0  # So that whole lives fit a lap.
+        lives, phases = np.divmod(seconds / (_LIFETIME * time * stretch) + np.array([0, 0.5]), 1)
         lives = lives % each_lap if self._lap else lives
         patterns = [shift_of(settings["seed"] + int(2 * life) + n) for n, life in enumerate(lives)]
         up = abs(domain.direction(settings["gravity"])).argmax()
@@ -141,7 +141,7 @@ class GridVolume:
             wind=domain.direction(settings["wind"]),
             scales=scales,
             offsets=np.array(patterns) + domain.corner * scales,
-            ages=(phases - 0.5) * _LIFETIME * time,
+            ages=(phases - 0.5) * _LIFETIME * time * stretch,
             weights=np.sin(math.pi * phases),  # Their squares add up to 1.
         )
 
