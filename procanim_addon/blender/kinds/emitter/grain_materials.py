@@ -33,7 +33,7 @@ MATERIALS = {
         "Dry Sand",
         "Grains that run freely and pile up in a cone",
         1,
-        _physics(0.5, 0.2, 0, 0.2, 0.2),
+        _physics(0.5, 0.25, 0, 0.2, 0.2),
         _look("points", "#f2d5a0", 0.35, 0.03),
     ),
     "wet_sand": Material(

@@ -110,7 +110,8 @@ class Grains:
         asleep = self._sleep(grains, found, tasks, packed) if material == self._material else 0
 
         self._material = material
-        self._dormant = _inputs(bodies, world, material) if asleep == grains.count else -1
+        dormant = asleep == grains.count and not step["colliders_move"]
+        self._dormant = _inputs(bodies, world, material) if dormant else -1
         measures = _measures(grains)
         self.closing_speed = pacing.closing_speed(measures)
         touching = bool(len(packed) or measures[:, layout.PLANE_COUNT].any())
