@@ -134,7 +134,7 @@ class Loop:
         ]
         if np.array_equal(*names):
             return [*old, old[0][:0], old[1][:0]]
-        _, *found = np.intersect1d(*names, return_indices=True)
+        _, *found = np.intersect1d(names[0], names[1], return_indices=True)
         both = list(zip(old, found, strict=True))
         return [*(own[at] for own, at in both), *(np.delete(own, at) for own, at in both)]
 
