@@ -133,6 +133,7 @@ def test_it_says_which_input_does_not_repeat(short, repeats):
     assert len(adapters.notices(obj)) == (not repeats)
 
 
+@pytest.mark.exhaustive
 def test_one_that_is_solved_with_a_loop_loops_too(short):
     first, second = flag(side=4), flag("Other", side=4)
     second.location.y = 0.1
@@ -142,6 +143,7 @@ def test_one_that_is_solved_with_a_loop_loops_too(short):
     assert "solved together" in adapters.notices(second)[0]
 
 
+@pytest.mark.exhaustive
 def test_a_longer_bake_reads_the_surface_of_a_loop_in_every_lap(short):
     cloth = flag("Flag", side=4, frame_start=1, frame_end=8)
     still = {"gravity": (0, 0, 0), "rate": 0, "burst": 200, "burst_interval": 8 / 24}
@@ -153,6 +155,7 @@ def test_a_longer_bake_reads_the_surface_of_a_loop_in_every_lap(short):
         assert gaps.min(axis=1).max() < 1e-4
 
 
+@pytest.mark.exhaustive
 def test_a_live_preview_is_the_loop_that_a_bake_would_be(short):
     obj = fountain()
     api.set_live(obj)
@@ -180,6 +183,19 @@ def test_published_usd_repeats_over_the_scene(short, tmp_path):
         np.testing.assert_array_equal(np.sort(points.Get(frame), axis=0), baked)
 
 
+def test_the_wind_of_a_loop_blows_on_after_its_range(short):
+    gas = api.add("smoke", name="Gas", resolution=16, loop=True, frame_start=1, frame_end=6)
+    api.add_source(gas, empty("Stove", location=(0, 0, 1)), smoke=1, fuel=1)
+    still = {"gravity": (0, 0, 0), "rate": 0, "burst": 1, "burst_interval": 6 / 24}
+    mote = api.add("emitter", gas=gas, drag=20, lifetime=0.2, **still)
+    mote.location.z = 1.3
+    api.bake()
+    first, later = (api.read_frame(mote, frame)["velocity"] for frame in (4, 16))
+    assert np.linalg.norm(first) > 0.01
+    np.testing.assert_allclose(later, first, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.exhaustive
 def test_smoke_from_a_loop_of_particles_goes_on_after_its_range(short):
     sparks = fountain(frame_start=1, frame_end=6, lifetime=0.3, gravity=(0, 0, 0))
     gas = api.add("smoke", name="Gas", resolution=16, smoke_life=0.15)
@@ -192,6 +208,7 @@ def test_smoke_from_a_loop_of_particles_goes_on_after_its_range(short):
 @pytest.mark.parametrize(
     "births", [{"rate": 0, "burst": 60}, {"rate": 60}], ids=["burst", "stream"]
 )
+@pytest.mark.exhaustive
 def test_particles_on_a_goal_stay_in_their_places_over_the_seam(short, births):
     bpy.context.scene.frame_end = period = 72
     obj = fountain(goal=sheet("Shape"), lifetime=1.5, **births)
