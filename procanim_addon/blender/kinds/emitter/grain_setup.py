@@ -93,9 +93,9 @@ def after_edit(obj: bpy.types.Object, setting: Setting) -> Values:
     rolling = implied(obj, {"collide": emitter.collide})
     if obj.procanim.stage not in ("", KINDS["emitter"].plain_preset):  # A chosen effect stays.
         return rolling
-    size = _size_of_source(obj)
-    sand = MATERIALS["dry_sand"]
-    wanted = _births(obj, size, sand.size)
+    size, sand = _size_of_source(obj), MATERIALS["dry_sand"]
+    now = next((m for m in MATERIALS.values() if m.look["model"] == emitter.model), sand)
+    wanted = _births(obj, size, now.size)
     if setting.name == "collide":
         wanted |= _plain() | sand.look | {"radius_random": sand.physics["radius_random"]}
     return rolling | _where_untouched(obj, size, wanted)
@@ -131,7 +131,7 @@ def _births(obj: bpy.types.Object, size: Size, scale: float) -> Values:
         return _poured(scale)
     if fills({"fill": emitter.fill, "source": emitter.source}):
         return _filled(size, scale)
-    return _from_mesh(size, scale) | {"show_emitter": emitter.source != "volume"}
+    return _from_mesh(size, scale) | ({"show_emitter": False} if emitter.source == "volume" else {})
 
 
 def _poured(scale: float) -> Values:
@@ -156,13 +156,15 @@ def _rounded(value: float) -> float:
 
 def _left_by_buttons(obj: bpy.types.Object, size: Size) -> Iterator[Values]:
     """Yield the sets of values that the emitter may have without the artist having chosen them."""
-    yield {name: setting.default for name, setting in KINDS["emitter"].settings.items()}
-    yield FROM_MESH
+    added = {name: setting.default for name, setting in KINDS["emitter"].settings.items()}
     if obj.procanim.stage in presets.paths(user_folders.presets(), "emitter"):
-        yield presets.load(obj.procanim.stage, user_folders.presets(), "emitter").settings
+        yield added | presets.load(obj.procanim.stage, user_folders.presets(), "emitter").settings
+    else:
+        yield from (added, FROM_MESH)
     for material in MATERIALS.values():
-        yield from (births(size, material.size) for births in (_from_mesh, _filled))
-        yield _poured(material.size)
+        yield from (_poured(material.size), _from_mesh(size, material.size))
+        if simulation.stored(obj).fill:
+            yield _filled(size, material.size)
 
 
 def _where_untouched(obj: bpy.types.Object, size: Size, wanted: Values) -> Values:
