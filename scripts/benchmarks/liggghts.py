@@ -17,8 +17,8 @@ from .measures import Figures
 STIFFNESS = 1000.0
 #: Steps in the contact of two of the smallest grains: the fewest with which the pile comes to rest.
 STEPS_A_CONTACT = 5.0
-#: The neighbour lists' margin, in radii, at which it is fastest.
-SKIN = 1.0
+#: The neighbour lists' margin in radii, and the bins' width in cutoffs, at which it is fastest.
+SKIN, BIN = 1.0, 1.001
 _DENSITY, _GRAVITY = 2500.0, 9.81
 #: It takes sizes from a list. Its seeds must be distinct primes.
 _SIZE_SEEDS = (15485863, 15485867, 32452843, 32452867, 49979687, 49979693, 67867967, 67867979)
@@ -37,6 +37,7 @@ def _script(count: int, frames: int) -> tuple[str, int]:
     # For the restitution of two mean grains.
     decrement = -math.log(scene.RESTITUTION)
     damping = 2 * math.sqrt(2 * spring / mean) * decrement / math.hypot(math.pi, decrement)
+    cutoff = 2 * radii[-1] + SKIN * radius
     pairs = {"kn": spring, "kt": 2 / 7 * spring, "gamman": damping, "gammat": damping / 7}
     pairs["coefficientFriction"] = scene.FRICTION
     pairs["coefficientRollingFriction"] = scene.ROLLING_FRICTION
@@ -47,7 +48,7 @@ def _script(count: int, frames: int) -> tuple[str, int]:
         "soft_particles yes",
         f"region all block -1.8 1.8 -1.8 1.8 -0.05 {scene.SPOUT_TOP + 0.1} units box",
         "create_box 1 all",
-        f"neighbor {SKIN * radius} bin\nneigh_modify delay 0",
+        f"neighbor {SKIN * radius} bin\nneigh_modify delay 0 binsize {BIN * cutoff}",
         *(f"fix {n} all property/global {n} peratomtypepair 1 {v}" for n, v in pairs.items()),
         f"pair_style gran {_CONTACT}\npair_coeff * *",
         f"timestep {1 / scene.FPS / steps}",

@@ -47,7 +47,7 @@ def _frame(radius: float, height: float) -> list[solids.Solid]:
     edge = [(0.98, -1), (1, -0.85), (1, -0.5), (0.96, -0.4), (0.96, -0.15), (0.93, -0.02)]
     plate = lathe([(r * rim, z * thick) for r, z in edge], _SIDES)
     along = np.linspace(0, 1, 97)
-    beads = sum(np.exp(-(((along - at) / 0.014) ** 2)) for at in (0.02, 0.07, 0.5, 0.93, 0.98))
+    beads = np.exp(-(((along - np.c_[[0.02, 0.07, 0.5, 0.93, 0.98]]) / 0.014) ** 2)).sum(axis=0)
     post = lathe(list(zip(radius * (0.035 + 0.035 * beads), along * height, strict=True)), 12)
     turns = np.radians([0, 180, 52, 128])
     posts = [moved(post, (1.13 * radius * np.cos(a), 1.13 * radius * np.sin(a), 0)) for a in turns]

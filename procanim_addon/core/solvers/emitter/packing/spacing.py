@@ -224,7 +224,7 @@ def _place(flights: np.ndarray, first: int, search: _Search) -> None:
     for i in range(first, len(flights)):
         flight = flights[i]
         if flight.time > filled + interval:
-            filled = np.float64(flight.time)
+            filled = float(np.float64(flight.time))
             for bucket in range(size):
                 heads[bucket] = still[bucket]
             for other in moving:
