@@ -131,6 +131,8 @@ def is_animated(target: str) -> bool:
     elif setting is COLLIDER_SETTINGS.get(setting.name):
         path = f"{colliders.PROPERTY}.{setting.name}"
     elif playback.in_modifier(setting) and (modifier := playback.modifier_of(owner)):
+        if setting.on_demand and not playback.has_input(modifier, setting.label):
+            return False
         path = playback.input_path(modifier, setting.label)
     else:
         path = simulation.data_path(owner, setting)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
 from mathutils import Matrix
@@ -60,20 +60,25 @@ class Poses(NamedTuple):
 
 
 def show(
-    modifier: bpy.types.NodesModifier, look: bpy.types.PropertyGroup, scene: bpy.types.Scene
+    modifier: bpy.types.NodesModifier, look: Any, scene: bpy.types.Scene, prefix: str = ""
 ) -> None:
-    """Make the modifier draw a simulation's model. Cones stand in until the artist's is chosen."""
+    """Make the modifier draw a simulation's model. Cones stand in until the artist's is chosen.
+
+    `look` has the model's settings as attributes, and `prefix` stands before the inputs' labels.
+    """
     if own := variants(look):
         poses = _sample(own, look, scene)
     else:
         name = look.model if look.model in BUILT_INS else "cone"
         poses = Poses(_built_in(name), BUILT_INS[name].poses, BUILT_INS[name].cycles_a_second)
-    install(modifier, poses, len(own))
+    install(modifier, poses, len(own), prefix)
 
 
-def install(modifier: bpy.types.NodesModifier, poses: Poses, own_variants: int) -> None:
+def install(
+    modifier: bpy.types.NodesModifier, poses: Poses, own_variants: int, prefix: str = ""
+) -> None:
     """Put poses on the modifier, in place of its last. With no variants, they are built in."""
-    old = playback.get_input(modifier, "Models")
+    old = playback.get_input(modifier, prefix + "Models")
     inputs = {
         "Models": poses.collection,
         "Built In": not own_variants,
@@ -81,9 +86,17 @@ def install(modifier: bpy.types.NodesModifier, poses: Poses, own_variants: int) 
         "Poses": poses.per_variant,
         "Cycles a Second": float(poses.cycles_a_second),
     }
-    playback.set_inputs(modifier, inputs)
-    if old and _MARK in old and not any(shown_by(o) == old for o in simulation.all_simulations()):
+    playback.set_inputs(modifier, {prefix + label: value for label, value in inputs.items()})
+    if old and _MARK in old and not _is_shown(old):
         _discard(old)
+
+
+def _is_shown(models: bpy.types.Collection) -> bool:
+    return any(
+        playback.get_input(modifier, label) == models
+        for modifier in filter(None, map(playback.modifier_of, simulation.all_simulations()))
+        for label in playback.labels_ending(modifier, "Models")
+    )
 
 
 def child_index(nodes: Builder, inputs: dict[str, Value], cycles: Value) -> Value:

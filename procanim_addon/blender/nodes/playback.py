@@ -88,6 +88,13 @@ def has_input(modifier: bpy.types.NodesModifier | None, label: str) -> bool:
     return modifier is not None and label in modifier.node_group.interface.items_tree
 
 
+def labels_ending(modifier: bpy.types.NodesModifier, end: str) -> list[str]:
+    """Return the label of an input, and those of its twins for further looks."""
+    return [
+        item.name for item in modifier.node_group.interface.items_tree if item.name.endswith(end)
+    ]
+
+
 def get_input(modifier: bpy.types.NodesModifier, label: str) -> Any:
     return compat.get_input(modifier, identifier(modifier, label))
 
@@ -183,10 +190,11 @@ def _size_factors(modifier: bpy.types.NodesModifier, ratio: float) -> dict[str, 
     kind = KINDS.get(modifier.id_data.procanim.kind)
     settings = filter(in_modifier, kind.settings.values()) if kind else ()
     factors = {setting.label: ratio for setting in settings if setting.unit == "m"}
-    if kind and has_input(modifier, "Built In"):
+    for label in labels_ending(modifier, "Built In"):
         # A built-in model and a point's radius are in metres, and the artist's model is not.
-        power = bool(get_input(modifier, "Built In")) - kind.scales_by_radius
-        factors[kind.setting("scale").label] = ratio**power
+        if kind:
+            power = bool(get_input(modifier, label)) - kind.scales_by_radius
+            factors[label.replace("Built In", kind.setting("scale").label)] = ratio**power
     return {label: by for label, by in factors.items() if by != 1 and has_input(modifier, label)}
 
 
@@ -217,6 +225,8 @@ def _to_scenes_scale(modifier: bpy.types.NodesModifier) -> dict[str, float]:
 
 def look_value(modifier: bpy.types.NodesModifier, setting: Setting) -> Any:
     """Return the value of a setting that is `in_modifier`, with sizes at the scene's Unit Scale."""
+    if setting.on_demand and not has_input(modifier, setting.label):
+        return setting.default
     value, factor = (
         get_input(modifier, setting.label),
         _to_scenes_scale(modifier).get(setting.label),
@@ -277,7 +287,7 @@ def add_modifier(
 
 
 def _has_inputs(group: bpy.types.NodeTree, kind: Kind) -> bool:
-    wanted = {setting.label for setting in kind.settings.values() if in_modifier(setting)}
+    wanted = {setting.label for setting in _first_settings(kind)}
     return wanted | set(_CACHE_INPUTS) <= {item.name for item in group.interface.items_tree}
 
 
@@ -291,19 +301,47 @@ def _new_group(
     interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
     if takes_geometry:
         interface.new_socket("Geometry", socket_type="NodeSocketGeometry")
-    for setting in filter(in_modifier, kind.settings.values()):
-        socket_type = f"NodeSocket{setting.type.title()}"
-        socket = interface.new_socket(
-            setting.label, description=setting.description, socket_type=socket_type
-        )
-        socket.default_value = setting.default
-        if setting.type == "float":
-            socket.min_value, socket.max_value = setting.limits
-    panel = interface.new_panel("Set by ProcAnim", default_closed=True)
-    for label, (socket_type, default) in wiring.items():
-        socket = interface.new_socket(label, socket_type=f"NodeSocket{socket_type}", parent=panel)
-        socket.default_value = default
+    for setting in _first_settings(kind):
+        _new_setting(group, setting)
+    _new_wiring(group, wiring, interface.new_panel("Set by ProcAnim", default_closed=True))
     return group
+
+
+def _first_settings(kind: Kind) -> list[Setting]:
+    """Return the settings that a new group has inputs for."""
+    return [each for each in kind.settings.values() if in_modifier(each) and not each.on_demand]
+
+
+def _new_setting(group: bpy.types.NodeTree, setting: Setting) -> None:
+    socket_type = f"NodeSocket{setting.type.title()}"
+    socket = group.interface.new_socket(
+        setting.label, description=setting.description, socket_type=socket_type
+    )
+    socket.default_value = setting.default
+    if setting.type == "float":
+        socket.min_value, socket.max_value = setting.limits
+
+
+def _new_wiring(group: bpy.types.NodeTree, wiring: Wiring, panel: Any) -> None:
+    for label, (socket_type, default) in wiring.items():
+        socket = group.interface.new_socket(
+            label, socket_type=f"NodeSocket{socket_type}", parent=panel
+        )
+        socket.default_value = default
+
+
+def add_setting(modifier: bpy.types.NodesModifier, setting: Setting) -> None:
+    """Add a setting's input to a group that no other object has."""
+    _new_setting(modifier.node_group, setting)
+    set_inputs(modifier, {setting.label: setting.default})  # Blender has given it 0.
+
+
+def add_wiring(modifier: bpy.types.NodesModifier, wiring: Wiring) -> None:
+    """Add inputs that ProcAnim fills in, to a group that no other object has."""
+    group = modifier.node_group
+    panel = next((item for item in group.interface.items_tree if item.item_type == "PANEL"), None)
+    _new_wiring(group, wiring, panel)
+    set_inputs(modifier, {label: default for label, (_, default) in wiring.items()})
 
 
 def unit_played(obj: bpy.types.Object) -> float:

@@ -32,6 +32,13 @@ def add(nodes: Builder, setting: Setting, position: Value) -> Value:
     return value
 
 
+def linked(nodes: Builder, setting: Setting, position: Value) -> Value:
+    """Return the value at `position` of a setting's node that the tree has already."""
+    node = nodes.tree.nodes[setting.name]
+    nodes.tree.links.new(position, node.inputs[-1])
+    return node.outputs[0]
+
+
 def node_of(obj: bpy.types.Object, setting: Setting) -> bpy.types.Node | None:
     modifier = playback.modifier_of(obj)
     tree = material_group(obj) if is_for_materials(setting) else modifier and modifier.node_group

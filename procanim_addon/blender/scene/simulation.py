@@ -16,6 +16,7 @@ from ...core.solvers.registry import kind_named
 from ..base import timeline, units
 from ..base.scenes import scene_of
 from ..nodes import playback, ramps
+from ..nodes.builder import Builder
 from .properties import FORMAT, chosen_name
 
 #: Before a name, it means the collection where an object has that name too.
@@ -267,6 +268,29 @@ def checked_value(setting: Setting, value: Any) -> Any:
         raise InputError(f"the {setting.name} has been deleted. Choose another.") from None
 
 
+def _lacks_room(obj: bpy.types.Object, setting: Setting) -> bool:
+    if setting.type in RAMPS:
+        return ramps.node_of(obj, setting) is None
+    is_input = playback.in_modifier(setting)
+    return is_input and not playback.has_input(playback.modifier_of(obj), setting.label)
+
+
+def _is_shown(obj: bpy.types.Object, setting: Setting, values: Values) -> bool:
+    """Return whether the setting that this one `needs` allows it, once `values` are stored."""
+    other, *wanted = setting.needs
+    return values.get(other, getattr(stored(obj), other)) in wanted
+
+
+def make_room(obj: bpy.types.Object, setting: Setting) -> None:
+    """Give the object a node group of its own, with the input or the ramp of a setting."""
+    ramps.make_own(obj)
+    modifier = playback.require_modifier(obj)
+    if _lacks_room(obj, setting) and setting.type in RAMPS:
+        ramps.add(Builder(modifier.node_group), setting, None)
+    elif _lacks_room(obj, setting):
+        playback.add_setting(modifier, setting)
+
+
 def store_values(obj: bpy.types.Object, values: Values) -> None:
     """Store checked values. Setting either end of the frame range turns the custom range on."""
     settings = kind_of(obj).settings
@@ -274,6 +298,10 @@ def store_values(obj: bpy.types.Object, values: Values) -> None:
         start, end = frame_range(obj)
         values = {"custom_range": True, "frame_start": start, "frame_end": end} | values
     for name, value in values.items():
+        if settings[name].on_demand and _lacks_room(obj, settings[name]):
+            if value == settings[name].default and not _is_shown(obj, settings[name], values):
+                continue
+            make_room(obj, settings[name])
         if playback.in_modifier(settings[name]):
             playback.set_inputs(playback.modifier_of(obj), {settings[name].label: value})
         elif settings[name].type not in RAMPS:

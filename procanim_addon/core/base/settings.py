@@ -54,6 +54,8 @@ class Setting:
     names_bone: bool = False
     #: It is accepted because every kind has it, but has no effect and is not shown.
     unused: bool = False
+    #: A Look setting whose input or ramp a node group only gains once it is needed.
+    on_demand: bool = False
 
     @property
     def label(self) -> str:
@@ -66,7 +68,7 @@ class Setting:
     @property
     def is_look(self) -> bool:
         """Whether it changes only how a bake is drawn, and so needs no re-bake."""
-        return self.group == LOOK
+        return self.group.endswith(LOOK)
 
     @property
     def limits(self) -> tuple[Any, Any]:

@@ -120,9 +120,10 @@ class Kind:
 
     @property
     def groups(self) -> list[str]:
-        """The sub-panels in order: the main settings, the look, the rest, and last Advanced."""
+        """The sub-panels in order: the main settings, the looks, the rest, and last Advanced."""
         groups = dict.fromkeys(setting.group for setting in self.settings.values())
-        return sorted(groups, key=lambda group: {"": 0, LOOK: 1, "Advanced": 3}.get(group, 2))
+        places = {"": 0, "Advanced": 3} | {group: 1 for group in groups if group.endswith(LOOK)}
+        return sorted(groups, key=lambda group: places.get(group, 2))
 
     @property
     def kept_by_presets(self) -> tuple[str, ...]:

@@ -289,7 +289,9 @@ def _sub_panel(kind: Kind, group: str) -> type:
     def poll(_: type, context: bpy.types.Context) -> bool:
         if not OnSimulation.poll(context) or context.object.procanim.kind != kind.name:
             return False
-        return any(s.group == group and _applies(context.object, s) for s in kind.settings.values())
+        obj, hooks = context.object, panel_hooks.named(kind.name)
+        own = (setting for setting in kind.settings.values() if setting.group == group)
+        return any(_applies(obj, setting) and not hooks.hides(obj, setting) for setting in own)
 
     def draw(self: bpy.types.Panel, context: bpy.types.Context) -> None:
         try:

@@ -14,7 +14,7 @@ from ...sampling import fields, goal_arrays, guide_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source
 from ..adapters import Adapter
-from . import grain_setup, look, preset_objects
+from . import grain_setup, look, offspring, preset_objects
 from .paint import tint
 from .release import releaser, vanishing
 from .source import Source
@@ -43,7 +43,9 @@ class EmitterAdapter(Adapter):
             values |= {"source": "faces", "rate": 0.0, "burst": 10_000}
         elif given.get("fill"):
             values |= grain_setup.FILLED
-        return values
+        named = preset | given
+        switches = offspring.implied(named)
+        return values | switches | offspring.inherited(named | switches, named)
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return [Source(obj).object, *fields.inputs(obj)]
@@ -55,7 +57,7 @@ class EmitterAdapter(Adapter):
     def notices(self, obj: bpy.types.Object) -> list[str]:
         source = Source(obj)
         found = [*fields.notices(obj), *gas_source.notices(obj, felt=False)]
-        found += goal_arrays.notices(obj)
+        found += [*goal_arrays.notices(obj), *offspring.notices(obj)]
         return [*found, *source.notices(), *releaser.notices(obj, source.object)]
 
     def describe(self, obj: bpy.types.Object) -> Any:

@@ -1,29 +1,47 @@
-"""An emitter's USD export: points that roll, or else face the way they move."""
+"""An emitter's USD export: points that roll, or else face the way they move, a prim a look."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from ....core.base.job import Arrays
+from ....core.solvers.emitter.look import CHILD, MAIN, Look
 from ...scene import simulation
 from ...usd import points
 from ...usd.library import pxr
 from ...usd.source import FrameWriter, Source
 from ..exporters import Exporter
+from . import offspring
 
 
 class EmitterExporter(Exporter):
     def define(self, source: Source) -> list[FrameWriter]:
-        prim = pxr.UsdGeom.Points.Define(source.stage, source.path("Points"))
-
-        rolls = simulation.stored(source.obj).orientation == "roll"
+        looks = offspring.in_use(source.obj)
+        names = {MAIN: "Points"} | {look: look.plural.title() for look in looks}
+        prims = {
+            look: pxr.UsdGeom.Points.Define(source.stage, source.path(name))
+            for look, name in names.items()
+        }
+        emitter = simulation.stored(source.obj)
 
         def write(frame: int) -> None:
-            baked = source.points(frame)
-            if "rotation" not in baked or not rolls:
-                baked["rotation"] = _headings(baked["velocity"])
-            points.set_frame(prim, baked, 2 * source.look("scale") * baked["radius"], frame)
+            for look, baked in _by_look(source.points(frame), looks).items():
+                if "rotation" not in baked or getattr(emitter, look.name("orientation")) != "roll":
+                    baked["rotation"] = _headings(baked["velocity"])
+                widths = 2 * source.look(look.name("scale")) * baked["radius"]
+                points.set_frame(prims[look], baked, widths, frame)
 
         return [write]
+
+
+def _by_look(baked: Arrays, looks: list[Look]) -> dict[Look, Arrays]:
+    """Share a frame's particles out between the main look and some further ones."""
+    if not looks:
+        return {MAIN: baked}
+    is_child = (baked["generation"] > 0) & ~baked["trail"]
+    chosen = {look: is_child if look is CHILD else baked["trail"] for look in looks}
+    chosen[MAIN] = ~np.any(list(chosen.values()), axis=0)
+    return {look: {name: rows[own] for name, rows in baked.items()} for look, own in chosen.items()}
 
 
 def _headings(velocity: np.ndarray) -> np.ndarray:

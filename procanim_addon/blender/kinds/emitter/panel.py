@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import bpy
 
 from ....core.base.settings import Setting
+from ....core.solvers.emitter.look import CHILD, MAIN, OFFSPRING
 from ...scene import simulation
 from ..panel_hooks import MODEL_BUTTONS, Button, Layout, PanelHooks, Sidebar
 from . import grain_floor, look
@@ -18,7 +21,11 @@ class EmitterHooks(PanelHooks):
         Button("procanim.dissolve", "MOD_EXPLODE"),
         Button("procanim.fill_with_grains", "POINTCLOUD_DATA"),
     )
-    setting_buttons = MODEL_BUTTONS
+    setting_buttons: Mapping[str, Button] = {
+        each.name(name): button
+        for each in (MAIN, *OFFSPRING)
+        for name, button in MODEL_BUTTONS.items()
+    }
 
     def draw_extras(self, layout: Layout, sidebar: Sidebar) -> None:
         if look.lacks_transparency(sidebar.obj):
@@ -36,6 +43,10 @@ class EmitterHooks(PanelHooks):
             for name, material in MATERIALS.items():
                 buttons.operator("procanim.make_grains", text=material.label).material = name
         return False
+
+    def hides(self, obj: bpy.types.Object, setting: Setting) -> bool:
+        emitter = simulation.stored(obj)
+        return setting.group == CHILD.group and not (emitter.death_burst or emitter.hit_burst)
 
     def vertex_group_owner(
         self, obj: bpy.types.Object, setting: Setting

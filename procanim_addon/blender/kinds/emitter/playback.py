@@ -16,12 +16,16 @@ from .particles import Inputs
 
 #: The cache leaves out a column that is the same for all. By its setting, the input that has it.
 AS_BAKED = {"lifetime": "Baked Lifetime", "radius": "Baked Radius"}
-WIRING: playback.Wiring = {
-    **dict.fromkeys(AS_BAKED.values(), ("Float", 1.0)),
+#: The inputs of which children and trails with a look of their own have their own.
+OF_A_LOOK: playback.Wiring = {
     "Form": ("Int", 0),
     "Orientation": ("Int", 0),
     "Ready Material": ("Material", None),
     **models.WIRING,
+}
+WIRING: playback.Wiring = {
+    **dict.fromkeys(AS_BAKED.values(), ("Float", 1.0)),
+    **OF_A_LOOK,
     # For the stand-in that the viewport shows before a bake.
     "Start Velocity": ("Vector", (0.0, 0.0, 0.0)),
     "Start Scatter": ("Float", 0.0),
@@ -44,6 +48,9 @@ ATTRIBUTES = {
     "Source UV": tint.SOURCE_UV,
 }
 
+RAMPS = "size_ramp", "color_ramp"
+CLOCK, PLAY, STYLE, PLACE = (f".ProcAnim {name}" for name in ("Clock", "Play", "Style", "Place"))
+
 _STAND_INS, _STAND_IN_SECONDS = 60, 0.15
 
 
@@ -51,20 +58,23 @@ def build(nodes: Builder, inputs: Inputs) -> Value:
     inputs = {name: socket for name, socket in inputs.items() if name}
     timing = ["Files", "Viewport Files", "Thin Viewport", "First Frame", "Last Frame"]
     timing += ["Time Offset", "Speed", "Exact Subframes"]
-    inputs |= nodes.group(".ProcAnim Clock", _clock, inputs, *timing)
+    inputs |= nodes.group(CLOCK, _clock, inputs, *timing)
     start = ("Start Velocity", "Start Scatter", "Start Radius")
-    points = nodes.group(
-        ".ProcAnim Play", _play, inputs, "Time", "Exact", *particles.SOURCE, *start
-    )
+    points = nodes.group(PLAY, _play, inputs, "Time", "Exact", *particles.SOURCE, *start)
 
     life, settings = nodes.attribute("life"), KINDS["emitter"].settings
-    size, colour = (ramps.add(nodes, settings[name], life) for name in ("size_ramp", "color_ramp"))
-    inputs |= {"Points": points, "Size": size, "Color": colour, "Alpha": colour.node.outputs[1]}
+    curves = [ramps.add(nodes, settings[name], life) for name in RAMPS]
+    return drawn(nodes, inputs | {"Points": points}, *curves)
+
+
+def drawn(nodes: Builder, inputs: Inputs, size: Value, colour: Value) -> Value:
+    """Return the "Points" in one look, given its ramps' values, in the object's space."""
+    inputs = inputs | {"Size": size, "Color": colour, "Alpha": colour.node.outputs[1]}
     styling = ("Points", "Size", "Color", "Alpha", "Scale", "Glow", "Hue Random", "Shade Random")
-    inputs["Points"] = nodes.group(".ProcAnim Style", _style, inputs, *styling)
+    inputs["Points"] = nodes.group(STYLE, _style, inputs, *styling)
 
     inputs["Particles"] = forms.drawn(nodes, inputs)
-    return nodes.group(".ProcAnim Place", _place, inputs, "Geometry", "Particles", "Show Emitter")
+    return nodes.group(PLACE, _place, inputs, "Geometry", "Particles", "Show Emitter")
 
 
 def _clock(nodes: Builder, inputs: Inputs) -> Inputs:

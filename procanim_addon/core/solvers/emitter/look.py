@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+
 from ...base.settings import LOOK, Setting, Values, number
 
 #: The models that are not meshes on points. The node group knows them by these positions.
@@ -13,7 +16,7 @@ _OWN_MODEL: Values = {"group": LOOK, "needs": ("model", "object", "collection")}
 _BILLBOARD: Values = {"group": LOOK, "needs": ("model", "billboards")}
 
 # fmt: off
-SETTINGS = (
+_OF_A_LOOK = (
     Setting("model", "enum", "points", "Model that is drawn for each particle", group=LOOK,
             choices=(*FORMS, *MESH_MODELS)),
     Setting("model_object", "object", None,
@@ -68,9 +71,69 @@ SETTINGS = (
            "Children keep their parent's hue", group=LOOK, maximum=1),
     number("shade_random", 0.0, "Largest fraction by which a particle is randomly darkened",
            group=LOOK, maximum=1),
+)
+_OF_THE_WHOLE = (
     Setting("show_emitter", "bool", True, "Also draw the emitter object's own mesh", group=LOOK),
     Setting("exact_subframes", "bool", False,
             "Follow each particle's bounces, birth and death between frames at normal speed too, "
             "not only in slow motion", group=LOOK),
 )
 # fmt: on
+
+SAME, OWN = "same", "own"
+
+
+@dataclass(frozen=True)
+class Look:
+    """One way in which an emitter draws particles. The main one has no prefix."""
+
+    prefix: str = ""
+    plural: str = "particles"
+    needs: tuple[str, ...] = ()
+
+    @property
+    def switch(self) -> str:
+        return self.name("look")
+
+    @property
+    def group(self) -> str:
+        return self.label(LOOK)
+
+    @property
+    def bases(self) -> dict[str, Setting]:
+        """The main look's settings, of which every look has its own."""
+        return {setting.name: setting for setting in _OF_A_LOOK}
+
+    @cached_property
+    def settings(self) -> dict[str, Setting]:
+        return {self.name(name): self._own(setting) for name, setting in self.bases.items()}
+
+    def name(self, base: str) -> str:
+        return f"{self.prefix}_{base}" if self.prefix else base
+
+    def label(self, base: str) -> str:
+        """Return its label for one of the main look's inputs. Ready materials begin with Ready."""
+        if base.startswith("Ready "):
+            return "Ready " + self.label(base.removeprefix("Ready "))
+        return f"{self.prefix.title()} {base}".lstrip()
+
+    def _own(self, base: Setting) -> Setting:
+        if not self.prefix:
+            return base
+        needs = (self.name(base.needs[0]), *base.needs[1:]) if base.needs else (self.switch, OWN)
+        name, title = self.name(base.name), self.label(base.label)
+        return replace(base, name=name, title=title, group=self.group, needs=needs, on_demand=True)
+
+    def declared(self) -> tuple[Setting, ...]:
+        """Return the switch and the settings of a further look."""
+        tooltip = (
+            f"Whether {self.plural} are drawn like the other particles, or with their own model, "
+            "material, ramps and glow"
+        )
+        details: Values = {"group": self.group, "choices": (SAME, OWN), "needs": self.needs}
+        return Setting(self.switch, "enum", SAME, tooltip, **details), *self.settings.values()
+
+
+MAIN, CHILD, TRAIL = Look(), Look("child", "children"), Look("trail", "trails", ("trail_rate",))
+OFFSPRING = CHILD, TRAIL
+SETTINGS = (*_OF_A_LOOK, *_OF_THE_WHOLE, *CHILD.declared(), *TRAIL.declared())
