@@ -17,7 +17,9 @@ from . import offspring
 class EmitterExporter(Exporter):
     def define(self, source: Source) -> list[FrameWriter]:
         looks = offspring.in_use(source.obj)
-        names = {MAIN: "Points"} | {look: look.plural.title() for look in looks}
+        names = {MAIN: "Points"} | {
+            look: "Children" if look is CHILD else "Trails" for look in looks
+        }
         prims = {
             look: pxr.UsdGeom.Points.Define(source.stage, source.path(name))
             for look, name in names.items()
