@@ -138,11 +138,11 @@ def colour(
                 lowest = pairs.places[row] * _COLOURS
                 taken = (used[a] & counts_a | used[b] & counts_b) >> lowest
                 free = trailing_zeros(~taken | 1 << _COLOURS - 1)
-                shade = np.uint64(lowest + free)
-                used[a] |= 1 << np.int64(shade) & counts_a
-                used[b] |= 1 << np.int64(shade) & counts_b
-                pairs.places[row] = shade
-                counts[shade] += WIDTH if free == _COLOURS - 1 else 1
+                chosen = np.uint64(lowest + free)
+                used[a] |= 1 << np.int64(chosen) & counts_a
+                used[b] |= 1 << np.int64(chosen) & counts_b
+                pairs.places[row] = chosen
+                counts[chosen] += WIDTH if free == _COLOURS - 1 else 1
         total = 0
         for shade in range(2 * _COLOURS):
             counts[shade], total = total * WIDTH, total + (counts[shade] + WIDTH - 1) // WIDTH
@@ -243,7 +243,8 @@ def _warm_start(
         scatter_add_wide(grains.bodies, numbers, top + FIRST, 0, (zero, zero, force, on_a))
         scatter_add_wide(grains.bodies, numbers, top + SECOND, 0, (zero, zero, -force, on_b))
         light = load(batches, top + FIRST_INVERSE_MASS, 0)
-        size = length(force * (light + load(batches, top + SECOND_INVERSE_MASS, 0)))
+        lasting = where(bears, length(force) - load(batches, top + FADING, 0), 0.0)
+        size = lasting * (light + load(batches, top + SECOND_INVERSE_MASS, 0))
         total, loaded = total + size * size, loaded + where(bears, 1.0, 0.0)
         depth = dot(a[0], triple(step.down))
         lowest = where(bears, minimum(lowest, depth), lowest)

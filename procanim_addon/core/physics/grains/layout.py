@@ -42,7 +42,10 @@ HIT_ROWS = 10
 
 # Rows of a block's tile of measurements, which are yet to be reduced over the lanes.
 PAIR_SPEED, WALL_SPEED = 0, 1  # The fastest approach.
-LOAD, LOADED = 2, 3  # The sum of the squares of the contacts' accelerations, and their number.
+LOAD, LOADED = (
+    2,
+    3,
+)  # The sum of the squares of the contacts' lasting accelerations, and their number.
 LOWEST, HIGHEST = 4, 5  # Of those contacts, along `STEP.down`.
 PLANE_COUNT, RESTLESS = 6, 7
 MEASURE_ROWS = 8
@@ -71,7 +74,7 @@ STEP = np.dtype(
 class Sorted(NamedTuple):
     """The grains of a step."""
 
-    count: int
+    total: int
     block_bits: int  #: A block has 2 ** this many grains.
     leaves: np.ndarray  #: Tiled.
     #: (padded count, 16), for `wide_rows`: position, radius, velocity, spin, and the sums of the

@@ -126,6 +126,6 @@ def write(
         safe = (moved <= 0.5 * maximum(clearance, 0.0)) & (0.0 * moved >= step.colliders_move)
         strayed, rest = vec(where(safe, 0.0, 1.0), 0.0, 0.0), vec(0.0, calm, 0.0)
         store_wide(grains.bodies, first, (position, radius, velocity, spin, strayed, rest))
-        for grain in range(first, min(first + WIDTH, grains.count)):
+        for grain in range(first, min(first + WIDTH, grains.total)):
             store(bodies, order[0, grain], 0, load(grains.bodies, grain, 0))
             slots[order[0, grain], columns.SLOT] = grain + 1

@@ -14,7 +14,7 @@ from .layout import HIGHEST, LOAD, LOADED, LOWEST, PAIR_SPEED, WALL_SPEED
 _STEP_TRAVEL, _SUBSTEP_TRAVEL = 3.0, 0.5
 #: The same for a substep of a packed mass that hits something.
 _IMPACT_TRAVEL = 0.15
-#: In typical radii: the elastic overlap that is aimed at in the block with the most load.
+#: In typical radii: the overlap aimed at in the block with the most load. Fading doubles it.
 _OVERLAP = 0.02
 #: In weights of a grain: the least load that is provided for.
 _MIN_LOAD = 3

@@ -138,7 +138,7 @@ def _test_leaf(
                 count += np.uint64(1)
             looking &= (coincident < _COINCIDENT) | (paired < _CROWD)
         level, node, column = next_node(tree, work, level, node, children)
-    return np.int64(count), closing
+    return int(np.int64(count)), closing
 
 
 @bare_kernel
@@ -180,7 +180,7 @@ def _search(
 
 def find(grains: Sorted, step: Record, storage: Storage, expected: int) -> Pairs:
     """Return a step's pairs, in arrays from `storage`. A block is `expected` to have so many."""
-    tree = new_tree(grains.count)
+    tree = new_tree(grains.total)
     boxes = allocate([tree], swept=True)
     on_blocks(_fit_leaves, grains, boxes, step)
     refit_nodes(tree, boxes)
@@ -194,7 +194,7 @@ def find(grains: Sorted, step: Record, storage: Storage, expected: int) -> Pairs
     def search(start: int, stop: int, pairs: Pairs) -> None:
         # Pages that are never touched cost nothing.
         kinds = np.int32, np.uint16, np.uint16
-        found = _Candidates(*(np.empty(grains.count + BIT_RUN, kind) for kind in kinds))
+        found = _Candidates(*(np.empty(grains.total + BIT_RUN, kind) for kind in kinds))
         _search(blocks[start:stop], grains, tree, boxes, found, pairs, step)
 
     while len(blocks):

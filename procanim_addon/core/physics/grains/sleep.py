@@ -57,7 +57,7 @@ def find_restless(start: int, stop: int, grains: Sorted) -> None:
 @bare_helper
 def _root(parents: np.ndarray, node: int) -> int:
     while parents[np.uint64(node)] != node:
-        grandparent = np.int64(parents[np.uint64(parents[np.uint64(node)])])
+        grandparent = int(np.int64(parents[np.uint64(parents[np.uint64(node)])]))
         parents[np.uint64(node)] = grandparent
         node = grandparent
     return node
@@ -70,7 +70,7 @@ def mark_islands(grains: Sorted, pairs: Pairs, parents: np.ndarray) -> int:
     `parents` is work space for a union-find, in which node 0 stands for all the restless.
     """
     parents[0], asleep = 0, 0
-    for grain in range(grains.count):
+    for grain in range(grains.total):
         parents[grain + 1] = 0 if value_of(grains.leaves, AWAKE, grain) == DISTURBED else grain + 1
     for block in range(len(pairs.regions)):
         first = pairs.regions[block, 0]
@@ -78,7 +78,7 @@ def mark_islands(grains: Sorted, pairs: Pairs, parents: np.ndarray) -> int:
             a = _root(parents, pairs.firsts[row] + 1)
             b = _root(parents, pairs.seconds[row] + 1)
             parents[np.uint64(max(a, b))] = min(a, b)
-    for grain in range(grains.count):
+    for grain in range(grains.total):
         if _root(parents, grain + 1):
             grains.leaves[grain // WIDTH * LEAF_ROWS + AWAKE, grain % WIDTH] = 0
             asleep += 1

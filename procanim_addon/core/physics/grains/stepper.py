@@ -110,7 +110,7 @@ class Grains:
         asleep = self._sleep(grains, found, tasks, packed) if material == self._material else 0
 
         self._material = material
-        dormant = asleep == grains.count and not step["colliders_move"]
+        dormant = asleep == grains.total and not step["colliders_move"]
         self._dormant = _inputs(bodies, world, material) if dormant else -1
         measures = _measures(grains)
         self.closing_speed = pacing.closing_speed(measures)
@@ -121,10 +121,10 @@ class Grains:
         leaves = len(grains.bodies) // WIDTH if hit_speed < math.inf else 0
         hits = self._storage("hits", leaves * layout.HIT_ROWS, WIDTH)
         hits[layout.HIT_TIME :: layout.HIT_ROWS] = np.inf
-        if asleep < grains.count:
+        if asleep < grains.total:
             args = grains, tasks, packed, hits, step
             spin_barrier.run_on_threads(substeps.run, len(measures), *args)
-        self.grain_steps += count * (grains.count - asleep)
+        self.grain_steps += count * (grains.total - asleep)
 
         self._record(grains, found, packed)
         on_blocks(ordering.write, grains, bodies, order, step)
@@ -158,7 +158,7 @@ class Grains:
         block_bits = min(max(self._count.bit_length() - 6, 9), 12)
         leaves, blocks = size // WIDTH, -(-size >> block_bits)
         return Sorted(
-            count=self._count,
+            total=self._count,
             block_bits=block_bits,
             leaves=storage("leaves", leaves * layout.LEAF_ROWS, WIDTH),
             bodies=storage("bodies", size, WIDTH),
@@ -200,7 +200,7 @@ class Grains:
                 tasks = -(-blocks >> level)
                 parallel(kernel, tasks, level, grains, found, schedule, *args, grain=1)
 
-        on_tasks(batches.colour, self._storage("colours", grains.count, dtype=np.int64))
+        on_tasks(batches.colour, self._storage("colours", grains.total, dtype=np.int64))
         counts = schedule.tasks[..., 1]
         schedule.tasks[..., 0] = np.cumsum(counts).reshape(counts.shape) - counts
         packed = self._storage("batches", int(counts.sum()) * layout.BATCH_ROWS, WIDTH)
@@ -210,9 +210,9 @@ class Grains:
     def _sleep(self, grains: Sorted, found: Pairs, tasks: np.ndarray, packed: np.ndarray) -> int:
         """Freeze the islands that may sleep through this step, and return how many grains do."""
         on_blocks(sleep.find_restless, grains)
-        if _measures(grains)[:, layout.RESTLESS].sum() > _MAX_RESTLESS * grains.count:
+        if _measures(grains)[:, layout.RESTLESS].sum() > _MAX_RESTLESS * grains.total:
             return 0
-        parents = self._storage("parents", grains.count + 1, dtype=np.int32)
+        parents = self._storage("parents", grains.total + 1, dtype=np.int32)
         if asleep := sleep.mark_islands(grains, found, parents):
             on_blocks(sleep.freeze, grains, tasks, packed)
         return asleep

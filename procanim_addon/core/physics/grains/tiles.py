@@ -26,13 +26,13 @@ def on_blocks(kernel: Any, grains: Sorted, *args: Any) -> None:
 def leaves_of(grains: Sorted, block: int) -> tuple[int, int]:
     """Return a block's first leaf, and one past its last."""
     size = (1 << grains.block_bits) // WIDTH
-    return block * size, min((block + 1) * size, (grains.count + WIDTH - 1) // WIDTH)
+    return block * size, min((block + 1) * size, (grains.total + WIDTH - 1) // WIDTH)
 
 
 @bare_helper
 def real_lanes(grains: Sorted, leaf: int) -> Mask:
     """Return the lanes of a leaf that are grains. The last leaf is padded with copies."""
-    return lane_numbers() < min(grains.count - leaf * WIDTH, WIDTH)
+    return lane_numbers() < min(grains.total - leaf * WIDTH, WIDTH)
 
 
 @bare_helper
@@ -48,7 +48,7 @@ def layer_count(grains: Sorted, leaf: int) -> int:
 @bare_helper
 def layer_row(grains: Sorted, leaf: int, layer: int) -> int:
     """Return the first row of one of a leaf's layers of planes."""
-    return (layer * ((grains.count + WIDTH - 1) // WIDTH) + leaf) * PLANE_ROWS
+    return (layer * ((grains.total + WIDTH - 1) // WIDTH) + leaf) * PLANE_ROWS
 
 
 @bare_helper

@@ -52,9 +52,9 @@ class GrainStep:
         self.grains, self._storage = Grains(), Storage()
         #: One for each block, since they must outlast the grains' own step.
         self._tables: list[np.ndarray] = []
-        rows, radius = Rows(job), job.settings["radius"] or 1.0
-        firsts = (rows[extra].start for extra in (SPIN, ROTATION, CONTACTS))
-        self._setup = Setup(*firsts, float(job.settings["mass"]), float(radius), float(radius))
+        rows, radius = Rows(job), float(job.settings["radius"] or 1)
+        spin, rotation, memory = (rows[extra].start for extra in (SPIN, ROTATION, CONTACTS))
+        self._setup = Setup(spin, rotation, memory, float(job.settings["mass"]), radius, radius)
         #: The fastest that anything closed in on a grain in the last frame, in m/s.
         self._closing_speed = 0.0
 
