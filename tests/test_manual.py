@@ -110,7 +110,6 @@ def test_every_cited_name_occurs_in_the_source():
     known |= {*api.presets(), *(name for kind in KINDS.values() for name in kind.settings)}
     cited = {span for page in PAGES for span in code_spans(page) if span.isidentifier()}
     assert len(cited) > 300
-    known |= {name for kind in KINDS.values() for name in kind.settings}  # Some are derived.
     assert not cited - known - {"turn_left", "turn_right"}  # Examples of a user's own words.
 
 

@@ -84,7 +84,8 @@ def which_may_move(colliders: list[Collider]) -> Arrays:
 def animated(
     colliders: list[Collider], fits: list[Fit | None], samples: Samples, chunk: Chunk
 ) -> Arrays:
-    arrays, matrices, surfaces = {}, [], []
+    arrays: Arrays = {}
+    matrices, surfaces = [], []
     for index, (collider, chosen) in enumerate(_used(colliders, fits)):
         surface = samples.meshes.get(collider.obj)
         moving = surface.moving if surface else None

@@ -23,6 +23,7 @@ from ..compute.lanes import (
 from ..compute.vectors import Record, cross, length
 from . import triangle_bvh
 from .bvh import load_boxes
+from .bvh_build import new_tree
 from .bvh_traversal import next_node, root
 from .closest_points import closest_on_triangle
 from .mesh_queries import contains
@@ -50,7 +51,7 @@ class Nearest:
     def __init__(self, vertices: np.ndarray, triangles: np.ndarray, in_order: bool = False) -> None:
         self.vertices = np.ascontiguousarray(vertices, np.float32)
         if in_order:
-            mesh = triangle_bvh.new_tree(len(triangles), triangle_bvh.MESH)
+            mesh = new_tree(len(triangles), triangle_bvh.MESH)
             tables = triangle_bvh.allocate_meshes([mesh])
             triangle_bvh.refit(mesh, self.vertices, triangles, *tables)
             self.bvh = triangle_bvh.TriangleBvh(mesh, *tables, triangles)

@@ -290,5 +290,7 @@ def _offsets(old: _Mesh, new: _Mesh, parts: np.ndarray, was_fitted: np.ndarray) 
 
     weights = old.areas * (moves | ~is_apart)
     directions = np.where(moves[:, None], match.normals, old.normals)
-    rows = (np.repeat(each, 3, axis=0) for each in (directions, gaps * moves, np.sqrt(weights)))
-    return _solved(*_least_squares(old.triangles.ravel(), *rows, len(parts)), _MIN_SHARE)
+    rows, values, shares = (
+        np.repeat(each, 3, axis=0) for each in (directions, gaps * moves, np.sqrt(weights))
+    )
+    return _solved(*_least_squares(corners, rows, values, shares, len(parts)), _MIN_SHARE)
