@@ -13,7 +13,7 @@ from bpy.app import handlers
 from ..assets import models
 from ..base import events, file_stamps, run_timer
 from ..curves import live
-from ..scene import simulation
+from ..scene import simulation, vanishing
 from . import baking, file_events, fingerprint, former_defaults, takes
 from .preview import live as previews
 
@@ -90,13 +90,14 @@ def _after_append(*_: Any) -> None:
 def _before_update(scene: bpy.types.Scene, *_: Any) -> None:
     """Detect Duplicate and Delete, for which Blender has no event, by counting objects.
 
-    Only volumes and USD readers need it.
+    Only volumes, USD readers and vanishing sources need it.
     """
     global _counts
-    has_helpers = bpy.data.volumes or bpy.data.cache_files
+    follows_edits = bpy.data.volumes or vanishing.groups()
+    has_helpers = follows_edits or bpy.data.cache_files
     if has_helpers and _counts != (len(bpy.data.objects), len(scene.objects)):
         file_events.after_objects_changed()
-    if bpy.data.volumes:
+    if follows_edits:
         file_events.before_update()
     _counts = len(bpy.data.objects), len(scene.objects) if has_helpers else 0
 

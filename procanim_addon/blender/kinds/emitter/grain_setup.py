@@ -27,7 +27,7 @@ from ...scene import simulation
 from .grain_materials import MATERIALS, Material
 
 #: What Emit from Mesh sets.
-FROM_MESH: Values = {"source": "faces", "rate": 1000, "normal_speed": 1}
+FROM_MESH: Values = {"source": "faces", "rate": 1000, "normal_speed": 1, "source_color": "on"}
 #: Longer than a shot, so that a pile stays.
 _LIFETIME = 3600.0
 #: What a mesh that starts full needs.

@@ -19,6 +19,7 @@ from ...nodes import playback
 from ...scene import simulation
 from . import goals, grain_setup, materials, offspring, sweet_material
 from .playback import AS_BAKED, WIRING, build
+from .release import vanishing
 
 #: Under this many, Cycles shows overlapping billboards as black squares.
 ENOUGH_TRANSPARENCY = 64
@@ -39,6 +40,7 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     if modifier is None:
         return
     goals.fit(obj)
+    vanishing.follow_settings(modifier)
     unit = units.of(obj)
     velocity, outward = emitter.velocity * unit, abs(emitter.normal_speed) * unit
     stray = math.hypot(*velocity) * math.sin(min(emitter.spread, math.pi / 2))

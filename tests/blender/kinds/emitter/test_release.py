@@ -1,14 +1,21 @@
 """Particles wait on their source until they are released, and the source vanishes in step."""
 
+import shutil
+
 import bpy
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 from procanim_addon import api
 from procanim_addon.blender.bake import jobs
+from procanim_addon.blender.usd import library
 from procanim_addon.core.cache import ply
+from procanim_addon.core.solvers.emitter.release import probes
 from procanim_addon.core.solvers.registry import KINDS
-from support.helpers import empty, go_to, key, reopen, save, sheet
+from procanim_addon.ui.base import select_only
+from support.helpers import empty, go_to, key, python, reopen, save, sheet
+from support.publish_rig import opened
 
 FRAMES = 11
 FLOATING = {"gravity": (0, 0, 0), "lifetime": 9, "burst": 3000, "frame_end": FRAMES}
@@ -151,6 +158,87 @@ def test_a_cube_vanishes_in_step_with_a_fine_edge_and_comes_back(shot):
     assert not source.modifiers
     assert source.animation_data is None
     assert not any("Vanish" in group.name for group in bpy.data.node_groups)
+
+
+@pytest.fixture
+def half_gone(shot):
+    """Return a cube and its emitter, at a frame when half of the cube is left."""
+    source, settings = cube(), FLOATING | {"burst": 50, "frame_end": 6}
+    dust = api.add("emitter", source_object=source, release_object=sweeping(), **settings)
+    api.bake(dust)
+    assert area(source) == pytest.approx(12, abs=0.1)
+    return source, dust
+
+
+def area(obj):
+    bpy.context.view_layer.update()
+    return faces(obj, 6)[1].sum()
+
+
+def test_the_source_is_whole_as_soon_as_its_emitter_no_longer_cuts_it(half_gone):
+    source, dust = half_gone
+    for name, value in (("vanish", False), ("source_object", cube())):
+        old = getattr(dust.procanim.emitter, name)
+        setattr(dust.procanim.emitter, name, value)
+        assert area(source) == 24
+        setattr(dust.procanim.emitter, name, old)
+        api.update(dust)
+        assert area(source) < 13
+
+    select_only(bpy.context, source)
+    bpy.ops.object.duplicate()
+    assert area(bpy.context.object) == 24
+    assert not bpy.context.object.modifiers
+
+    dust.modifiers.clear()
+    assert area(source) == 24
+    api.bake(dust)
+    assert area(source) < 13
+
+    bpy.ops.ed.undo_push()
+    select_only(bpy.context, dust)
+    bpy.ops.object.delete()
+    assert area(source) == 24
+    assert not source.modifiers
+    bpy.ops.ed.undo_push()
+    bpy.ops.ed.undo()
+    assert area(bpy.data.objects["Cube"]) < 13
+
+
+def test_it_vanishes_after_save_as_without_the_add_on_and_in_blenders_usd(half_gone, shot):
+    moved = shot.parent / "elsewhere" / "copy.blend"
+    save()
+    save(moved)
+    shutil.rmtree(shot.parent / "procanim_cache")
+    script = """
+        import os, sys, bpy
+        bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+        for frame in (1, 4):
+            bpy.context.scene.frame_set(frame)
+            cube = bpy.data.objects["Cube"].evaluated_get(bpy.context.evaluated_depsgraph_get())
+            print("AREA", round(sum(face.area for face in cube.data.polygons)), flush=True)
+        os._exit(0)
+    """
+    assert "AREA 24\nAREA 16" in python(script, moved, addon=False)
+    if library.available():
+        bpy.context.scene.frame_end, file = 3, shot.parent / "cube.usdc"
+        select_only(bpy.context, half_gone[0])
+        bpy.ops.wm.usd_export(filepath=str(file), selected_objects_only=True, export_animation=True)
+        stage = opened(file)
+        (mesh,) = (prim for prim in stage.Traverse() if prim.GetTypeName() == "Mesh")
+        left = [np.min(mesh.GetAttribute("points").Get(frame), axis=0)[0] for frame in (1, 3)]
+        assert left == pytest.approx([-1, -0.75], abs=0.04)
+
+
+def test_the_probes_that_a_frame_keeps_give_the_same_edge_as_all():
+    points = np.random.default_rng(0).random((3, 30_000)) * [[1], [1], [0]]
+    points[2] = 0.05 * (np.arange(30_000) % 2)  # Two sheets, close but released apart.
+    released_at = 20 * points[0] + np.sin(30 * points[1]) + 100 * points[2]
+    kept = probes.needed(points, released_at, 10, 0.02)
+    assert len(kept) < 20_000
+    nearest = kept[KDTree(points.T[kept]).query(points.T)[1]]
+    for time in (10.01, 10.5, 11):
+        assert np.array_equal(released_at[nearest] <= time, released_at <= time)
 
 
 def test_faces_that_a_modifier_removes_release_their_particles(scene):

@@ -168,6 +168,14 @@ def test_one_colour_is_taken_only_when_asked_for(scene):
     assert np.allclose(api.read_frame(dust, 1)["color"], (0.1, 0.6, 0.3), atol=1e-4)
 
 
+def test_emit_from_mesh_takes_even_one_colour(scene):
+    obj = wall()
+    obj.data.materials.append(glowing(lambda n: (0.1, 0.6, 0.3, 1)))
+    bpy.ops.procanim.emit_from_mesh()
+    api.bake(obj, frames=(1, 2))
+    assert np.allclose(api.read_frame(obj, 2)["color"], (0.1, 0.6, 0.3), atol=1e-4)
+
+
 def test_children_inherit_and_usd_carries_them(shot):
     obj, _ = textured()
     children = {"burst": 50, "lifetime": 0.05, "death_burst": 2, "child_speed": 0}
@@ -195,12 +203,15 @@ def test_every_model_shows_the_colour_and_materials_read_the_uv(scene, tmp_path)
         group = n.node("ShaderNodeGroup", node_tree=bpy.data.node_groups["ProcAnim Particle"])
         return n.shade("TexImage", group["Source UV"], image=picture)
 
-    own = obj.data.materials[0]
+    own, white = obj.data.materials[0], bpy.data.images.new("White", 1, 1)
+    white.pixels = (1, 1, 1, 1)
     named = glowing(lambda n: n.shade("TexImage", n.shade("UVMap", uv_map="UVMap"), image=picture))
     for model, material in [
         *(("points", None), ("sphere", None), ("streaks", None)),
+        ("billboards", None),
         *(("points", named), ("streaks", own), ("cube", glowing(by_group))),
     ]:
+        api.update(dust, image=white if model == "billboards" else None)
         api.update(dust, model=model, material=material)
         seen = rendered(tmp_path)(frame["position"])
         assert np.allclose(seen, frame["color"], atol=0.02), (model, material)

@@ -15,7 +15,8 @@ from ....nodes import cache_nodes
 from ....nodes.builder import Builder, Value
 from ..particles import Inputs
 
-#: Faces are split until their radius is this share of the source's diagonal.
+#: Faces are split until their radius is this share of the source's diagonal, or twice that in the
+#: viewport.
 _FINEST = 1 / 450
 _LEVELS = 8
 _NORMAL = "procanim_normal"
@@ -66,7 +67,8 @@ def _cut(nodes: Builder, inputs: Inputs) -> Value:
     if _KEEPS_NORMALS:
         mesh = nodes.store(mesh, _NORMAL, "FLOAT_VECTOR", nodes.geo("InputNormal"), "CORNER")
     given = {name: inputs[name] for name in ("Gone", "Left", "Scale")}
-    given["Finest"] = nodes.math("MULTIPLY", size, _FINEST)
+    share = nodes.switch("FLOAT", nodes.geo("IsViewport"), _FINEST, 2 * _FINEST)
+    given["Finest"] = nodes.math("MULTIPLY", size, share)
     pieces = []
     for level in range(_LEVELS + 1):
         if level == _LEVELS:

@@ -11,33 +11,12 @@ from bpy.types import NodesModifier, Object
 from .....core.cache.outputs import REMAINS
 from ....nodes import playback
 from ....nodes.builder import Builder
-from ....nodes.unused import remove_unused
 from ....results.geometry import Points
 from ....scene import simulation, vanishing
 from . import remains
 
 _NAME = "ProcAnim Vanish"
 _INPUTS = {"Geometry": "Geometry", "Files": "String", "Frame Rate": "Float"}
-
-
-def _source(emitter: Object) -> Object:
-    return simulation.stored(emitter).source_object or emitter
-
-
-def _of(emitter: Object) -> list[NodesModifier]:
-    return [
-        modifier
-        for modifier in vanishing.all_modifiers()
-        if vanishing.emitter_of(modifier) == emitter
-    ]
-
-
-def _remove(modifiers: list[NodesModifier]) -> None:
-    groups = {modifier.node_group for modifier in modifiers}
-    for modifier in modifiers:
-        if not simulation.is_linked(modifier.id_data):
-            modifier.id_data.modifiers.remove(modifier)
-    remove_unused(groups)
 
 
 def can_vanish(source: Object) -> bool:
@@ -50,19 +29,34 @@ def follow(player: NodesModifier, vanishes: bool) -> None:
     emitter = player.id_data
     if simulation.is_linked(emitter):
         return
-    source = _source(emitter)
+    source = vanishing.source_of(emitter)
     vanishes = vanishes and can_vanish(source) and bool(emitter.users_collection)
-    _remove([modifier for modifier in _of(emitter) if not vanishes or modifier.id_data != source])
+    present = vanishing.modifiers_of(emitter)
+    kept = [modifier for modifier in present if vanishes and modifier.id_data == source][:1]
+    vanishing.remove([modifier for modifier in present if modifier not in kept])
     if not vanishes:
         return
-    modifier = next(iter(_of(emitter)), None) or _add(source, player)
-    files = playback.get_input(player, "Files").removesuffix("points_") + f"{REMAINS}_"
-    rate = playback.get_input(player, "Frame Rate")
-    playback.set_inputs(modifier, {"Files": files, "Frame Rate": rate})
+    modifier = kept[0] if kept else _add(source, player)
+    _point_at_bake(modifier, player)
     reads = {name: playback.input_path(player, label) for name, label in playback.CLOCK.items()}
     playback.drive(
         modifier.node_group, vanishing.TIME, emitter, playback.time_expression(emitter), reads
     )
+
+
+def follow_settings(player: NodesModifier) -> None:
+    """Show the source whole as soon as it is no longer to vanish, without waiting for a bake."""
+    for modifier in vanishing.modifiers_of(player.id_data):
+        if not simulation.is_linked(modifier.id_data):
+            _point_at_bake(modifier, player)
+
+
+def _point_at_bake(modifier: NodesModifier, player: NodesModifier) -> None:
+    emitter = player.id_data
+    cuts = simulation.stored(emitter).vanish and vanishing.source_of(emitter) == modifier.id_data
+    files = playback.get_input(player, "Files").removesuffix("points_") + f"{REMAINS}_"
+    rate = playback.get_input(player, "Frame Rate")
+    playback.set_inputs(modifier, {"Files": files if cuts else "", "Frame Rate": rate})
 
 
 def _add(source: Object, player: NodesModifier) -> NodesModifier:
@@ -81,6 +75,7 @@ def _add(source: Object, player: NodesModifier) -> NodesModifier:
     nodes.arrange()
     active, modifier = source.modifiers.active, source.modifiers.new(_NAME, "NODES")
     modifier.node_group, source.modifiers.active = group, active
+    modifier.show_in_editmode = False
     if source == player.id_data:  # After playback, it would cut the particles too.
         stack = list(source.modifiers)
         source.modifiers.move(stack.index(modifier), stack.index(player))
@@ -94,26 +89,28 @@ class PointsAndRemains(Points):
 
     def follow(self, obj: Object, folder: str) -> None:
         if not folder and not simulation.is_linked(obj):
-            _remove(_of(obj))
+            vanishing.remove(vanishing.modifiers_of(obj))
 
     def reload(self, obj: Object) -> None:
-        for modifier in _of(obj):
+        for modifier in vanishing.modifiers_of(obj):
             modifier.id_data.update_tag()
         super().reload(obj)
 
     def on_removed(self, obj: Object) -> list[bpy.types.ID]:
-        _remove(_of(obj))
+        vanishing.remove(vanishing.modifiers_of(obj))
         return []
 
     def shares_players(self, obj: Object) -> bool:
         emitter = simulation.stored(obj)
         waits = emitter.release_object or emitter.release_group
-        return bool(waits and emitter.vanish and obj.procanim.bake and not _of(obj))
+        return bool(waits and emitter.vanish and obj.procanim.bake) and not vanishing.modifiers_of(
+            obj
+        )
+
+    def follow_edits(self) -> None:
+        # A driver that has lost its target keeps its last value, so the source would stay cut.
+        if any(not (group.library or vanishing.emitter_of(group)) for group in vanishing.groups()):
+            vanishing.remove_orphans()
 
     def remove_orphans(self) -> None:
-        def is_orphan(modifier: NodesModifier) -> bool:
-            owner = vanishing.emitter_of(modifier)
-            is_there = owner and simulation.is_kind(owner, "emitter") and owner.users_collection
-            return not is_there or _source(owner) != modifier.id_data
-
-        _remove(list(filter(is_orphan, vanishing.all_modifiers())))
+        vanishing.remove_orphans()

@@ -1,4 +1,4 @@
-"""The particles that wait on the source, and the probes that say where it has vanished.
+"""The particles that wait on the source.
 
 A waiting particle is only a site on the mesh. It enters the solver's buffer as it is released, by
 an ordinary birth, so forces, collisions and ageing need not know of it.
@@ -8,16 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ....base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
 from ....cache.outputs import REMAINS
-from ....cache.point_columns import POSITION as XYZ
 from ....compute import randomness
 from ....geometry import mesh_series
-from ....geometry.arrays import area_vectors
 from ....physics import track
 from ....physics.particle_buffer import ParticleBuffer
 from .. import source_mesh
@@ -30,7 +29,8 @@ from ..settings import MATRIX, MESH
 from ..source_mesh import SourceMesh
 from ..sources import Source, SourceSamples
 from . import releaser
-from .settings import CUT, DENSITY, NEVER, PROBES, RELEASE, RELEASED_AT, SURFACE_VELOCITY
+from .probes import Probes
+from .settings import CUT, DENSITY, RELEASE
 from .sites import Sites
 from .watch import Moment, Watch
 
@@ -40,7 +40,6 @@ if TYPE_CHECKING:
 #: Adds so many particles, and calls a function with each block's columns and indices among them.
 Spawn = Callable[[int, Callable[[np.ndarray, np.ndarray], None]], None]
 
-_PROBE = [*XYZ, (RELEASED_AT, "<f4")]
 _STREAM = 200
 #: The bays and capes of a rough edge across the source, and the share of its noise that is grain.
 _BAYS, _GRAIN = 5, 0.06
@@ -110,9 +109,11 @@ class Waiting:
             every.astype(np.uint32), np.zeros(count), packed.centres if packed else None
         )
         self._colours, sites = placed.colours, self._sites(placed)
-        self._watches = {"waiting": self._watch(sites, linear, self._kind == "vertices")}
+        self._watch = self._new_watch(sites, linear, self._kind == "vertices")
+        self._probes: Probes | None = None
         if job.settings["vanish"] and len(self._still.triangles):
-            self._watches["probes"] = self._watch(self._probes(linear), linear, False)
+            watch = partial(self._new_watch, linear=linear, on_vertices=False)
+            self._probes = Probes(job, self._still, linear, watch)
 
         now = self._moment(first, job.first_frame)
         #: The particles that still wait, if frames are to have them. The released ones are holes.
@@ -127,8 +128,6 @@ class Waiting:
             if ROTATION in (rows := Rows(job)):  # As they will be when released.
                 turn_at_random(new, rows, job.settings["seed"])
             self._show(self._shown, now, sites, 0)
-        #: The probes as an output, if the source is to vanish.
-        self._remains = {REMAINS: _one_probe(NEVER)} if "probes" in self._watches else {}
 
     def _sites(self, placed: SourceSamples) -> Sites:
         if placed.corners is None or placed.blend is None:
@@ -137,19 +136,7 @@ class Waiting:
         corners = placed.corners.repeat(1 + missing, axis=0)
         return Sites.on(corners, np.pad(placed.blend, [(0, missing), (0, 0)]))
 
-    def _probes(self, linear: np.ndarray) -> Sites:
-        """Spread the probes evenly over the faces."""
-        mesh, seed = self._still, self._job.settings["seed"]
-        scaled = np.einsum("va,wa->vw", mesh.vertices, linear)
-        areas = np.cumsum(np.linalg.norm(area_vectors(scaled, mesh.triangles), axis=1) + 1e-30)
-        numbers = np.arange(PROBES)
-        chosen = np.searchsorted(areas, (numbers + 0.5) / PROBES * areas[-1])
-        # The plastic number's sequence leaves no gaps on a large face, as chance would.
-        u, v = (np.array([[0.7548776662], [0.5698402910]]) * (numbers + seed % PROBES)) % 1
-        u, v = np.where(u + v > 1, [1 - u, 1 - v], [u, v])
-        return Sites.on(mesh.triangles[chosen].T, np.array([1 - u - v, u, v]))
-
-    def _watch(self, sites: Sites, linear: np.ndarray, on_vertices: bool) -> Watch:
+    def _new_watch(self, sites: Sites, linear: np.ndarray, on_vertices: bool) -> Watch:
         settings, vertices = self._job.settings, self._still.vertices
         scale = np.round(np.linalg.norm(linear, axis=0), 5).astype(np.float32)
         size = max(float(np.linalg.norm(np.ptp(vertices, axis=0) * scale)), 1e-9)
@@ -185,19 +172,20 @@ class Waiting:
 
     def release(self, frame: int, inputs: Chunk, spawn: Spawn) -> None:
         """Add the particles that are released from `frame` to the next."""
-        active = [name for name, watch in self._watches.items() if len(watch.waiting)]
-        if self._remains and "probes" not in active:
-            self._remains = {REMAINS: _one_probe(self._watches["probes"].released_at.max())}
-        if not active:
+        probes, any_wait = self._probes, len(self._watch.waiting)
+        if probes and not probes.any_wait:
+            probes.rest()
+            probes = None
+        if not (probes or any_wait):
             return
         now = self._moment(inputs, frame)
         travel = now.travel() if now.releaser else 0
-        if "probes" in active:
-            self._follow_probes(now, travel)
-        if "waiting" not in active:
+        if probes:
+            probes.advance(now, travel)
+        if not any_wait:
             return
-        sites = self._watches["waiting"].sites
-        released, times = self._watches["waiting"].advance(now, travel, are_probes=False)
+        sites = self._watch.sites
+        released, times = self._watch.advance(now, travel, are_probes=False)
         if self._shown:
             self._shown.table[LIFETIME, released] = DEAD
             self._show(self._shown, now, sites, SAMPLES_PER_FRAME)
@@ -215,28 +203,13 @@ class Waiting:
 
     def _show(self, shown: ParticleBuffer, now: Moment, sites: Sites, sample: int) -> None:
         """Put the waiting particles where they are at the frame's first or last sample."""
-        which, row = self._watches["waiting"].waiting, min(sample, SAMPLES_PER_FRAME - 1)
+        which, row = self._watch.waiting, min(sample, SAMPLES_PER_FRAME - 1)
         early, late = (
             now.in_world(sites.positions(now.mesh.at(each), which), each) for each in (row, row + 1)
         )
         rate = SAMPLES_PER_FRAME * self._job.fps
         shown.table[POSITION : POSITION + 3, which] = late if sample else early
         shown.table[VELOCITY : VELOCITY + 3, which] = (late - early) * rate
-
-    def _follow_probes(self, now: Moment, travel: float) -> None:
-        probes, every = self._watches["probes"], np.arange(PROBES)
-        sites = probes.sites
-        probes.advance(now, travel, are_probes=True)
-        if len(probes.waiting) == PROBES or not len(now.mesh.vertices):
-            return
-        columns, late = list(_PROBE), sites.positions(now.mesh.at(-1), every)
-        values = [*late, probes.released_at]
-        if now.mesh.samples is not None:
-            columns += [(name, "<f4") for name in SURFACE_VELOCITY]
-            early = sites.positions(now.mesh.at(-2), every)
-            values += [*(late - early) * (SAMPLES_PER_FRAME * self._job.fps)]
-        rows = np.column_stack(values).astype(np.float32, order="C")
-        self._remains = {REMAINS: rows.view(columns)[:, 0]}
 
     def added_to(self, outputs: Arrays, pack: Callable[[ParticleBuffer], np.ndarray]) -> Arrays:
         """Return a frame's outputs with the probes, and with the waiting particles if they show."""
@@ -245,22 +218,16 @@ class Waiting:
             points = np.concatenate([pack(self._shown), points])
         order = np.argsort(points["id_high"].astype(np.uint32) << 16 | points["id_low"])
         rows = points.view(f"V{points.itemsize}")  # Copied whole, not field by field.
-        return {"points": rows.take(order).view(points.dtype)} | self._remains
+        remains = {REMAINS: self._probes.rows} if self._probes else {}
+        return {"points": rows.take(order).view(points.dtype)} | remains
 
     def state(self) -> Arrays:
-        state = self._remains | (self._shown.state() if self._shown else {})
-        for name, watch in self._watches.items():
-            state |= watch.state(name)
+        state = self._watch.state("waiting")
+        for part in filter(None, (self._shown, self._probes)):
+            state |= part.state()
         return state
 
     def restore(self, state: Arrays) -> None:
-        self._remains = {name: state[name] for name in self._remains}
-        if self._shown:
-            self._shown.restore(state)
-        for name, watch in self._watches.items():
-            watch.restore(name, state)
-
-
-def _one_probe(released_at: float) -> np.ndarray:
-    """Return a probe that stands for them all, while they agree."""
-    return np.array([(0, 0, 0, released_at)], _PROBE)
+        self._watch.restore("waiting", state)
+        for part in filter(None, (self._shown, self._probes)):
+            part.restore(state)
