@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
+from procanim_addon.core.geometry import mesh_series
 from support.helpers import empty, frame_files, key, sheet
 from support.mesh_rig import mesh, sample, with_nodes
 from support.promise_rig import differing, half_bake
@@ -301,3 +302,30 @@ def test_a_crowd_walks_round_a_wall_that_is_built(scene):
     places = np.array([api.read_frame(obj, frame)["position"] for frame in range(1, 151)])
     assert (np.abs(places[..., :2] - (3, 0)) > (0.3, 1)).any(axis=2).all()
     assert places[-1, :, 0].min() > 3.3
+
+
+def test_a_run_in_eases_a_body_that_is_remeshed_after_its_armature():
+    bpy.ops.object.armature_add()
+    rig, body, cloth = bpy.context.object, ball(0.5), sheet()
+    for each in (body, cloth):
+        each.vertex_groups.new(name="Bone").add(range(len(each.data.vertices)), 1, "REPLACE")
+        each.modifiers.new("Armature", "ARMATURE").object = rig
+    rig.pose.bones[0].scale = (2, 2, 2)
+    body.modifiers.new("Remesh", "REMESH").voxel_size = 0.2
+    api.add_collider(body)
+    job, chunks = sample(api.add("springs", obj=cloth, run_in=0.5), 1, 2)
+    meshes = [
+        mesh_series.at(chunks[job.chunk_index(frame)], "collider.0", frame)
+        for frame in range(job.first_frame, 2)
+    ]
+    radii = [np.linalg.norm(each["vertices"], axis=1).mean() for each in meshes]
+    assert (radii[0], radii[-1]) == pytest.approx((0.5, 1), abs=0.03)
+    assert 0 <= np.diff(radii).min() + 1e-6 < np.diff(radii).max() < 0.15
+
+
+def test_a_container_that_is_built_holds_what_is_born_in_it():
+    api.add_collider(built(ball(), 1, 2), container=True)
+    obj = sprinkled(0, size=0.2, delay=0.2, normal_speed=8, spread=3)
+    api.bake(obj)
+    distances = np.linalg.norm(api.read_frame(obj, FRAMES)["position"], axis=1)
+    assert (len(distances), distances.max() < 1) == (300, True)
