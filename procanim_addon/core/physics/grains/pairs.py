@@ -45,6 +45,8 @@ _NEAR = 0.1
 _CROWD, _COINCIDENT = 16, 4
 #: The pairs a grain that there is room for at first.
 _USUAL_PAIRS = 6
+#: In typical radii: the widest margin among packed grains.
+PACKED_MARGIN = 0.5
 
 
 class Pairs(NamedTuple):
@@ -69,7 +71,9 @@ class _Candidates(NamedTuple):
 
 
 @bare_kernel
-def _fit_leaves(start: int, stop: int, grains: Sorted, boxes: np.ndarray, step: Record) -> None:
+def _fit_leaves(
+    start: int, stop: int, grains: Sorted, boxes: np.ndarray, most: float, step: Record
+) -> None:
     """Set the margins and the leaves' boxes of some blocks.
 
     MARGIN holds how far each grain would stray if it were stopped. One that is hit takes about half
@@ -80,9 +84,7 @@ def _fit_leaves(start: int, stop: int, grains: Sorted, boxes: np.ndarray, step: 
     for leaf in range(leaves_of(grains, start)[0], leaves_of(grains, stop - 1)[1]):
         top = leaf * LEAF_ROWS
         straying = load(leaves, top + MARGIN, 0)
-        margin = clamp(
-            maximum(straying, 0.5 * reduce_max(straying)), least, MAX_MARGIN * step.radius
-        )
+        margin = clamp(maximum(straying, 0.5 * reduce_max(straying)), least, most * step.radius)
         store(leaves, top + MARGIN, 0, margin)
         reach = margin + load(leaves, top + RADIUS, 0)
         for axis in range(3):
@@ -178,11 +180,22 @@ def _search(
         store(grains.measures, block * MEASURE_ROWS + PAIR_SPEED, 0, sqrt(fastest) / step.seconds)
 
 
-def find(grains: Sorted, step: Record, storage: Storage, expected: int) -> Pairs:
-    """Return a step's pairs, in arrays from `storage`. A block is `expected` to have so many."""
+def next_margin(margin: float, pairs_each: float) -> float:
+    """Return the next step's widest margin, given this one's and its pairs for each grain.
+
+    A packed mass in flight would have twice the pairs of a pile, yet its grains cannot stray.
+    """
+    return min(max(margin + 0.1 * (_USUAL_PAIRS - 1 - pairs_each), PACKED_MARGIN), MAX_MARGIN)
+
+
+def find(grains: Sorted, step: Record, storage: Storage, expected: int, margin: float) -> Pairs:
+    """Return a step's pairs, in arrays from `storage`. A block is `expected` to have so many.
+
+    `margin` is the widest, in typical radii.
+    """
     tree = new_tree(grains.total)
     boxes = allocate([tree], swept=True)
-    on_blocks(_fit_leaves, grains, boxes, step)
+    on_blocks(_fit_leaves, grains, boxes, margin, step)
     refit_nodes(tree, boxes)
     blocks = np.arange(block_count(grains))
     usual = _USUAL_PAIRS << grains.block_bits

@@ -68,7 +68,7 @@ class Grains:
         #: For the pairs of alternate steps, since the ledger uses the last step's.
         self._pair_storages = Storage(), Storage()
         self._planes, self._pairs = checkpoints.restored(checkpoints.EMPTY)
-        self._most_pairs = 0
+        self._most_pairs, self._margin = 0, pairs.PACKED_MARGIN
         self._count = self._unsorted_steps = 0
         #: Checksums of the last step's material, and of all its inputs if every grain slept, or -1.
         self._material = self._dormant = -1
@@ -104,7 +104,12 @@ class Grains:
         on_blocks(ordering.read, grains, bodies, order, step)
         self._find_planes(grains, world, step)
         self._pair_storages = self._pair_storages[::-1]
-        found = pairs.find(grains, step, self._pair_storages[0], self._most_pairs * 5 // 4)
+        found = pairs.find(
+            grains, step, self._pair_storages[0], self._most_pairs * 5 // 4, self._margin
+        )
+        self._margin = pairs.next_margin(
+            self._margin, float(found.regions[:, 2].sum()) / grains.total
+        )
         self._most_pairs = int(found.regions[:, 2].max())
         tasks, packed = self._make_batches(grains, found, step)
         asleep = self._sleep(grains, found, tasks, packed) if material == self._material else 0
@@ -134,12 +139,16 @@ class Grains:
         """Return a copy of what a checkpoint needs."""
         counters = self._count, self._unsorted_steps, self._material, self._dormant
         ledgers = checkpoints.saved(self._planes, self._pairs)
-        return ledgers | {"grains.counters": np.array(counters, np.int64)}
+        return ledgers | {
+            "grains.counters": np.array(counters, np.int64),
+            "grains.margin": np.array(self._margin),
+        }
 
     def restore(self, state: Arrays) -> None:
         counters = state["grains.counters"].tolist()
         self._count, self._unsorted_steps, self._material, self._dormant = counters
         self._planes, self._pairs = checkpoints.restored(state)
+        self._margin = float(state["grains.margin"])
 
     def _order(self, bodies: np.ndarray) -> np.ndarray:
         """Count the grains, and return their rows in order as (1, padded count)."""
