@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from ....core.base.job import Arrays
-from ....core.base.settings import Values
+from ....core.base.settings import Setting, Values
 from ....core.cache.manifest import Manifest
 from ....core.cache.outputs import REMAINS
 from ...sampling import fields, goal_arrays, guide_arrays
@@ -26,10 +26,12 @@ class EmitterAdapter(Adapter):
     baked_inputs = staticmethod(look.baked_inputs)
     changed = staticmethod(look.changed)
     coerce = staticmethod(look.coerce)
-    after_edit = staticmethod(grain_setup.after_edit)
     add_helpers = staticmethod(preset_objects.add_helpers)
     fitted_preset = staticmethod(preset_objects.fitted_preset)
     channels = staticmethod(fields.channels)
+
+    def after_edit(self, obj: bpy.types.Object, setting: Setting) -> Values:
+        return grain_setup.after_edit(obj, setting) | releaser.after_edit(obj, setting)
 
     def follow_bake(self, modifier: bpy.types.NodesModifier, manifest: Manifest) -> None:
         vanishing.follow(modifier, REMAINS in manifest.outputs)
@@ -40,7 +42,7 @@ class EmitterAdapter(Adapter):
         # Flames from a textured log are still to be flames.
         values: Values = {"source_color": "off"} if "color_ramp" in preset else {}
         if given.get("release_object") or given.get("release_group"):
-            values |= {"source": "faces", "rate": 0.0, "burst": 10_000}
+            values |= {"source": "faces"} | releaser.BURST
         elif given.get("fill"):
             values |= grain_setup.FILLED
         named = preset | given

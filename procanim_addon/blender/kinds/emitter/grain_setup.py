@@ -25,6 +25,7 @@ from ...base.scratch import go_to, helpers, temporary_scene
 from ...sampling.mesh_proxy import ProxyFactory
 from ...scene import simulation
 from .grain_materials import MATERIALS, Material
+from .release.releaser import waits
 
 #: What Emit from Mesh sets.
 FROM_MESH: Values = {"source": "faces", "rate": 1000, "normal_speed": 1, "source_color": "on"}
@@ -112,7 +113,24 @@ def made_of(obj: bpy.types.Object, material: str) -> Values:
     chosen, size = material_named(material), _size_of_source(obj)
     suited = _where_untouched(obj, size, _births(obj, size, chosen.size) | _plain())
     look = chosen.look | {"orientation": "roll", "glow": 0.0, "scale": 1.0}
+    if waits(obj):
+        look, suited = _crumbled(obj, look), suited | _falling(obj)
     return suited | chosen.physics | look | {"collide": True, "size_ramp": _plain()["size_ramp"]}
+
+
+def _crumbled(obj: bpy.types.Object, look: Values) -> Values:
+    """Return a look less its colour, if the grains are to have that of the source they leave."""
+    if simulation.stored_value(obj, "source_color") == "off":
+        return look
+    return {name: look[name] for name in look.keys() - {"color_ramp", "hue_random"}}
+
+
+def _falling(obj: bpy.types.Object) -> Values:
+    """Return still air and gravity, in place of those that carry off a dissolve's dust."""
+    names = (
+        ("gravity", "wind", "turbulence", "drag") if simulation.stored(obj).gravity.z > 0 else ()
+    )
+    return {name: KINDS["emitter"].settings[name].default for name in names}
 
 
 def _size_of_source(obj: bpy.types.Object) -> Size:
@@ -131,6 +149,8 @@ def _births(obj: bpy.types.Object, size: Size, scale: float) -> Values:
         return _poured(scale)
     if fills({"fill": emitter.fill, "source": emitter.source}):
         return _filled(size, scale)
+    if waits(obj):
+        return {"lifetime": _LIFETIME}
     return _from_mesh(size, scale) | ({"show_emitter": False} if emitter.source == "volume" else {})
 
 
@@ -141,7 +161,12 @@ def _poured(scale: float) -> Values:
 
 def _from_mesh(size: Size, scale: float) -> Values:
     radius = _rounded(_MESH_RADIUS * size.diagonal * scale) or _POINT_RADIUS
-    stream = {"radius": radius, "rate": _rounded(_MESH_RATE / scale**2.5), "velocity": (0, 0, 0)}
+    stream: Values = {
+        "radius": radius,
+        "rate": _rounded(_MESH_RATE / scale**2.5),
+        "velocity": (0, 0, 0),
+    }
+    stream["source_color"] = "auto"  # Snow from a plain grey cloud is still white.
     return stream | {"normal_speed": _rounded(10 * radius**0.5 / 3), "lifetime": _LIFETIME}
 
 

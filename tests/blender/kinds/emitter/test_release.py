@@ -14,7 +14,7 @@ from procanim_addon.core.cache import ply
 from procanim_addon.core.solvers.emitter.release import probes
 from procanim_addon.core.solvers.registry import KINDS
 from procanim_addon.ui.base import select_only
-from support.helpers import empty, go_to, key, python, reopen, save, sheet
+from support.helpers import empty, frame_files, go_to, key, python, reopen, save, sheet
 from support.publish_rig import opened
 
 FRAMES = 11
@@ -290,6 +290,31 @@ def test_a_checkpoint_goes_on_bit_for_bit(scene):
         resumed.advance(frame, chunk)
 
 
+def test_the_bits_are_the_same_on_more_threads_and_after_resume(scene, monkeypatch):
+    settings = FLOATING | {"burst": 60_000, "release_roughness": 0.5, "frame_end": 5}
+    dust = api.add("emitter", source_object=cube(), release_object=sweeping(), **settings)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
+    api.bake(dust)
+    whole = frame_files(dust)
+    (api.status(dust).folder / "remains_3.ply").unlink()
+    assert api.status(dust).state == "partly baked"
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
+    api.bake(dust, resume=True)
+    assert frame_files(dust) == whole
+
+
+def test_a_duplicate_of_a_mesh_that_dissolves_itself_has_its_own_clock(scene):
+    sweep, obj = sweeping(), cube()
+    api.add("emitter", obj, release_object=sweep, **FLOATING | {"burst": 50})
+    api.bake(obj)
+    select_only(bpy.context, obj)
+    bpy.ops.object.duplicate()
+    twin = bpy.context.object
+    assert area(twin) == area(obj)
+    api.update(twin, time_offset=2)
+    assert [area(obj), area(twin)] == pytest.approx([12, 16], abs=0.1)
+
+
 def test_one_click_dissolves_any_object_wholly(scene, shot):
     scene.frame_end = 16
     bpy.ops.object.text_add(location=(30, 5, 2), rotation=(1, 0, 2))
@@ -305,6 +330,38 @@ def test_one_click_dissolves_any_object_wholly(scene, shot):
     bpy.data.objects.remove(dust)
     save()
     assert not text.modifiers
+
+
+def test_choosing_a_releaser_is_enough_and_live_shows_it(scene):
+    sweep, source = sweeping(), cube()
+    scene.frame_end = 6
+    bpy.ops.procanim.emit_from_mesh()
+    source.procanim.emitter.release_object = sweep
+    go_to(6)
+    api.set_live(source)
+    api.update_live()
+    assert area(source) == pytest.approx(12, abs=0.1)
+    api.set_live(source, False)
+    assert area(source) == 24
+
+
+def test_a_dissolve_made_of_sand_falls_in_its_own_colours(scene):
+    source = cube()
+    bpy.ops.procanim.dissolve()
+    dust = bpy.context.object
+    before = api.settings(dust)
+    api.make_grains(dust)
+    after = api.settings(dust)
+    assert after["gravity"][2] < -9
+    assert not any(after["wind"])
+    assert after["lifetime"] > 100
+    for name in ("rate", "burst", "radius", "color_ramp", "source_color"):
+        assert after[name] == before[name]
+
+    select_only(bpy.context, source)
+    bpy.ops.procanim.emit_from_mesh()
+    api.make_grains(source, "snow")
+    assert api.settings(source)["source_color"] == "auto"
 
 
 def test_the_selected_objects_share_a_sweep_and_the_particles(scene):

@@ -9,6 +9,7 @@ from bpy.types import Object
 
 from .....core.base.errors import InputError
 from .....core.base.job import Arrays
+from .....core.base.settings import Setting, Values
 from .....core.solvers.emitter.release import settings as names
 from ....sampling import series_arrays
 from ....sampling.samples import Request, Samples
@@ -18,12 +19,21 @@ from .vanishing import can_vanish
 _WITH_FACES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 #: By how an empty is displayed. Any other is a sphere.
 _SHAPES = {"CUBE": "box", "SINGLE_ARROW": "half-space"}
+#: What is emitted once there is something to release it.
+BURST: Values = {"rate": 0.0, "burst": 10_000}
 
 
 def waits(obj: Object) -> bool:
     """Return whether an emitter's particles wait to be released."""
     emitter = simulation.stored(obj)
     return bool(emitter.release_object or emitter.release_group)
+
+
+def after_edit(obj: Object, setting: Setting) -> Values:
+    """Turn a stream into a burst when it is given something to wait for."""
+    emitter = simulation.stored(obj)
+    is_chosen = setting.name in ("release_object", "release_group") and waits(obj)
+    return BURST if is_chosen and not (emitter.burst or emitter.fill) else {}
 
 
 def _shape(releaser: Object | None) -> str:
