@@ -37,9 +37,17 @@ class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
             api.add("emitter", mesh, None, None, **settings)
 
 
-def _can_dissolve(obj: bpy.types.Object | None) -> bool:
+def _can_dissolve(obj: bpy.types.Object) -> bool:
     is_points = simulation.is_simulation(obj) and not has_baked_surface(obj)
-    return obj is not None and obj.type in ("MESH", "CURVE", "FONT", "SURFACE") and not is_points
+    return obj.type in ("MESH", "CURVE", "FONT", "SURFACE") and not is_points
+
+
+def _to_dissolve(obj: bpy.types.Object | None) -> list[bpy.types.Object]:
+    """Return the object, or the parts of the model whose armature or root it is."""
+    if obj and obj.type in ("ARMATURE", "EMPTY"):
+        parts = filter(_can_dissolve, obj.children_recursive)
+        return [part for part in parts if part.visible_get() and not part.hide_render]
+    return [obj] if obj and _can_dissolve(obj) else []
 
 
 class PROCANIM_OT_dissolve(Operator, bpy.types.Operator):
@@ -50,11 +58,12 @@ class PROCANIM_OT_dissolve(Operator, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return context.mode == "OBJECT" and _can_dissolve(context.object)
+        return context.mode == "OBJECT" and bool(_to_dissolve(context.object))
 
     def run(self, context: bpy.types.Context) -> None:
+        chosen = [context.object, *context.selected_objects]
+        sources = dict.fromkeys(part for obj in chosen for part in _to_dissolve(obj))
         # On an object of its own, which stands still, the dust is blurred by its own motion only.
-        sources = filter(_can_dissolve, dict.fromkeys([context.object, *context.selected_objects]))
         dust = [api.add("emitter", name=f"{obj.name} Dust", source_object=obj) for obj in sources]
         for emitter, settings in zip(dust, preset_objects.dissolve_as_one(dust), strict=True):
             api.update(emitter, **settings)

@@ -364,6 +364,23 @@ def test_a_dissolve_made_of_sand_falls_in_its_own_colours(scene):
     assert api.settings(source)["source_color"] == "auto"
 
 
+def test_a_character_is_chosen_by_its_armature_and_cannot_outrun_the_sweep(scene):
+    scene.frame_end, body = 16, cube()
+    bpy.ops.object.armature_add()
+    rig = bpy.context.object
+    body.parent = body.modifiers.new("Skin", "ARMATURE").object = rig
+    body.vertex_groups.new(name="Bone").add(range(8), 1, "REPLACE")
+    rig.rotation_euler.z = 1
+    key(rig.pose.bones[0], "location", 1, (0, 0, 0))
+    key(rig.pose.bones[0], "location", 16, (-30, 0, 0))
+    bpy.ops.procanim.dissolve()
+    dust = bpy.context.object
+    api.update(dust, burst=2000)
+    api.bake(dust)
+    counts = [len(api.read_frame(dust, frame)["id"]) for frame in (2, 6, 12)]
+    assert counts[0] < 100 < counts[1] < 1900 < counts[2]
+
+
 def test_the_selected_objects_share_a_sweep_and_the_particles(scene):
     small, large = cube(size=1), cube(location=(3, 0, 0))
     small.select_set(True)

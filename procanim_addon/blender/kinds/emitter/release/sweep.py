@@ -32,10 +32,12 @@ _COVER = 0.62
 #: Where the sweep starts, from the middle of the source and in its half sizes, as seen from -Y.
 #: The wind blows that way too, so the dust clears what is left.
 _START = np.array([1.0, -0.25, 1.0])
+#: The sweep follows a character that strays by this share of its size, with so many keys.
+_STRAYS, _FOLLOWING_KEYS = 0.1, 17
 
 
 class _Shape(NamedTuple):
-    """An emitter's source on its first frame, in Blender's units."""
+    """An emitter's source on one frame, in Blender's units."""
 
     source: Object
     matrix: np.ndarray
@@ -43,8 +45,8 @@ class _Shape(NamedTuple):
     area: float
 
 
-def _shape(obj: Object) -> _Shape:
-    source, frame = simulation.stored(obj).source_object or obj, simulation.frame_range(obj)[0]
+def _shape(obj: Object, frame: int) -> _Shape:
+    source = vanishing.source_of(obj)
     with ExitStack() as cleanup:
         cleanup.enter_context(switched_off(vanishing.off_while_sampling()))
         request = Request(meshes={source: ""})
@@ -63,7 +65,8 @@ def set_up(
     They get an empty, unless something releases them already. `layout` has the seconds that the
     sweep `lasts`, and the `size` that the settings were made for, unless they are to stay.
     """
-    first, shapes = emitters[0], list(map(_shape, emitters))
+    first = emitters[0]
+    shapes = [_shape(emitter, simulation.frame_range(first)[0]) for emitter in emitters]
     unit, area = units.of(first), sum(shape.area for shape in shapes)
     if not area:
         return [{} for _ in emitters]  # The bake will say so.
@@ -75,6 +78,7 @@ def set_up(
         empty = _add_empty(first, *_sphere(points, turn, reach), layout["lasts"])
         empty.parent = shapes[0].source
         empty.matrix_parent_inverse = Matrix(shapes[0].matrix).inverted_safe()
+        _follow_bones(empty, first, shapes[0], size)
         for emitter in emitters:
             simulation.stored(emitter).release_object = empty
     if "size" not in layout:
@@ -123,10 +127,35 @@ def _add_empty(obj: Object, centre: Vector, radii: list[float], lasts: float) ->
         empty.scale = (radius,) * 3
         empty.keyframe_insert("scale", frame=first + number * frames)
     empty.scale = (radii[0],) * 3
+    _make_linear(empty)
+    return empty
+
+
+def _follow_bones(empty: Object, emitter: Object, start: _Shape, size: float) -> None:
+    """Key the empty to go with a character whose bones carry it away from its object's origin."""
+    if not start.source.find_armature():
+        return
+    frames = np.unique(np.linspace(*simulation.frame_range(emitter), _FOLLOWING_KEYS).astype(int))
+    shifts = []
+    for frame in frames.tolist():
+        shape = _shape(emitter, frame)
+        centre = shape.points.mean(axis=0) if len(shape.points) else start.points.mean(axis=0)
+        to_start = Matrix(start.matrix) @ Matrix(shape.matrix).inverted_safe()
+        shifts.append(to_start @ Vector(centre))
+    shifts = [shift - shifts[0] for shift in shifts]
+    if max(shift.length for shift in shifts) < _STRAYS * size:
+        return
+    # Its Location stays free for the artist.
+    for frame, shift in reversed(list(zip(frames.tolist(), shifts, strict=True))):
+        empty.delta_location = shift
+        empty.keyframe_insert("delta_location", frame=frame)
+    _make_linear(empty)
+
+
+def _make_linear(empty: Object) -> None:
     for curve in compat.fcurves(empty):
         for key in curve.keyframe_points:
             key.interpolation = "LINEAR"
-    return empty
 
 
 def add_subject(obj: Object) -> None:
