@@ -222,12 +222,12 @@ class Waiting:
         return {"points": rows.take(order).view(points.dtype)} | remains
 
     def state(self) -> Arrays:
-        state = self._watch.state("waiting")
-        for part in filter(None, (self._shown, self._probes)):
-            state |= part.state()
-        return state
+        state = self._watch.state("waiting") | (self._shown.state() if self._shown else {})
+        return state | (self._probes.state() if self._probes else {})
 
     def restore(self, state: Arrays) -> None:
         self._watch.restore("waiting", state)
-        for part in filter(None, (self._shown, self._probes)):
-            part.restore(state)
+        if self._shown:
+            self._shown.restore(state)
+        if self._probes:
+            self._probes.restore(state)
