@@ -381,6 +381,26 @@ def emitter_with_fields():
 
 
 @listed
+def goal_and_guide():
+    bpy.ops.object.text_add()
+    word, later = bpy.context.object, bpy.data.collections.new("Later")
+    word.data.body, word.data.resolution_u = "I", 1
+    later.objects.link(sheet(side=2))
+    bpy.ops.curve.primitive_bezier_curve_add()
+    guide = bpy.context.object
+    guide.data.bevel_depth = 0.1
+    bpy.ops.object.effector_add(type="HARMONIC")
+    return api.add("emitter", name="Sim", goal=word, goal_next=later, guide=guide)
+
+
+@listed
+def curve_guide_field():
+    bpy.ops.object.effector_add(type="GUIDE")
+    bpy.ops.object.effector_add(type="DRAG")
+    return api.add("emitter", name="Sim")
+
+
+@listed
 def charges():
     charge = mesh(size=0.5, location=(0, 0, 1))
     obj = api.add("explosion", name="Sim", resolution=16)

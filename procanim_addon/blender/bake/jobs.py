@@ -147,7 +147,8 @@ class Sampler:
         self._unit = units.scale(self._scene)
         remeshers = _remeshers([edge.source for edge in self._surfaces])
         self._readers = [
-            Reader(each, self._scene, cleanup, remeshers) for each in _by_scene(requests)
+            Reader(each, self._scene, cleanup, remeshers)
+            for each in (*_by_scene(requests), *_further_lines(joined(requests)))
         ]
         self._is_stepped = any(reader.is_stepped for reader in self._readers)
         self._run_in_times = [member.adapter.run_in(member.obj) for member in self._members]
@@ -358,12 +359,20 @@ def _by_scene(requests: list[Request]) -> list[Request]:
     return [joined(group) for group in groups if group]
 
 
+def _further_lines(request: Request) -> list[Request]:
+    """Return a request for the curves that are wanted twice, as a reader reads each in one way."""
+    curves = [obj for obj in request.meshes if obj in request.further_lines - request.baked]
+    lines = Request(meshes=dict.fromkeys(curves, ""), centre_lines=frozenset(curves))
+    return [lines] if curves else []
+
+
 def _merged(parts: list[Samples]) -> Samples:
     """Join the readers' samples. Where two have the same object, the first one's count."""
     samples = Samples()
     for part in reversed(parts):
         samples.matrices.update(part.matrices)
         samples.values.update(part.values)
+        samples.lines.update(part.lines)
         for obj, surface in part.meshes.items():
             if obj not in samples.meshes or samples.meshes[obj].weights is None:
                 samples.meshes[obj] = surface

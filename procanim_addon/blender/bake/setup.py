@@ -34,6 +34,8 @@ def on_change(obj: bpy.types.Object, setting: Setting) -> None:
         adapters.of(obj).changed(obj, setting)
         if not simulation.is_linked(obj) and (more := adapters.of(obj).after_edit(obj, setting)):
             update(obj, more)
+        if not simulation.is_linked(obj):
+            adapters.of(obj).fit_to_choice(obj, [setting.name])
 
 
 def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:
@@ -96,11 +98,11 @@ def _resolved(obj: bpy.types.Object, settings: Values) -> Values:
     return {name: simulation.checked_value(kind.setting(name), values[name]) for name in values}
 
 
-def update(obj: bpy.types.Object, settings: Values) -> None:
-    """Check and store settings, and bring the playback up to date."""
+def update(obj: bpy.types.Object, settings: Values, defaults: Values | None = None) -> None:
+    """Check and store settings, over any `defaults`, and bring the playback up to date."""
     simulation.require_editable(obj)
     with _undone_on_error():
-        values = _resolved(obj, settings)
+        values = _resolved(obj, (defaults or {}) | settings)
     adapters.of(obj).ensure_playback(obj)
     storage.relink(obj)
     with _one_refresh(obj):
@@ -111,6 +113,7 @@ def update(obj: bpy.types.Object, settings: Values) -> None:
     # Only now is it known whether the model is a built-in one.
     if modifier := playback.modifier_of(obj):
         playback.store_sizes(modifier, values)
+    adapters.of(obj).fit_to_choice(obj, settings)
 
 
 def _preset_values(obj: bpy.types.Object, preset: Preset | None, given: Values) -> Values:
@@ -166,7 +169,7 @@ def add(
             target.procanim.kind = ""
             raise
     target.procanim.order = 1 + max(each.procanim.order for each in simulation.all_simulations())
-    update(target, _preset_values(target, preset, given) | given)
+    update(target, given, _preset_values(target, preset, given))
     adapters.result_of(target).on_added(target)
     if preset:
         target.procanim.stage = preset.stage

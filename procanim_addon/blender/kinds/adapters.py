@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -73,6 +74,9 @@ class Adapter:
     def after_edit(self, obj: bpy.types.Object, setting: Setting) -> Values:
         """Return what else to change after a setting was edited in the sidebar, not by the API."""
         return {}
+
+    def fit_to_choice(self, obj: bpy.types.Object, chosen: Collection[str]) -> None:
+        """Fit other settings to those that the sidebar or the API has just been given."""
 
     def partial_preset(self, obj: bpy.types.Object, settings: Values) -> Values:
         """Return what to change on an existing simulation for a partial preset's settings."""

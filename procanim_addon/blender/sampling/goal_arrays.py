@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from ...core.base.job import Arrays
 from ...core.geometry.arrays import area_vectors
 from ...core.physics.goals import layout
 from ..base import dependencies
+from ..base.scenes import scene_of
 from ..scene import mesh_inputs, simulation
 from ..scene.products import has_baked_surface
 from ..scene.roles import WITH_FACES
 from . import series_arrays
+from .reader import Needs, Reader
 from .samples import Request, Samples, Surface
 
 _SHAPED = (*WITH_FACES, "META", "CURVES")
@@ -31,8 +34,11 @@ def _by_name(block: ID) -> list[Any]:
 def parts_of(shape: ID, obj: Object) -> list[Object]:
     """Return the objects that make up a shape, without a collection's lights and simulations."""
     members = [shape]
-    if isinstance(shape, Collection):
-        others = (each for each in shape.all_objects if each != obj)
+    is_group = isinstance(shape, Collection)
+    # The root of an imported model stands for what hangs from it.
+    if is_group or (shape.type in ("EMPTY", "ARMATURE") and not mesh_inputs.instanced(shape)):
+        inside = shape.all_objects if is_group else shape.children_recursive
+        others = (each for each in inside if each != obj)
         members = [m for m in others if not simulation.is_simulation(m) or has_baked_surface(m)]
     return [each for each in members if each.type in _SHAPED or mesh_inputs.instanced(each)]
 
@@ -67,6 +73,19 @@ def _has_extent(mesh: Surface) -> bool:
     return bool(np.diff(mesh.vertices[mesh.edges], axis=1).any())
 
 
+def _appears(obj: Object, parts: list[Object]) -> bool:
+    """Return whether parts that start with no surface may get one within the frame range."""
+    parts, (first, last) = list(filter(mesh_inputs.can_deform, parts)), simulation.frame_range(obj)
+    wanted = Request(parts, dict.fromkeys(parts, ""), changing=frozenset(parts))
+    if not parts or any(map(has_baked_surface, parts)) or Needs(wanted).stepped:
+        return bool(parts)  # Only the bake itself can run these.
+    with ExitStack() as cleanup:
+        reader = Reader(wanted, scene_of(obj), cleanup)
+        start, _ = reader.start(first, last)
+        reads = (reader.read(np.array([float(f)]), start) for f in range(last, first - 1, -1))
+        return any(_has_extent(m.at_each(1)[0]) for each in reads for m in each.meshes.values())
+
+
 def _loose_edges(mesh: Surface) -> np.ndarray:
     return mesh.edges[:0] if len(mesh.triangles) else mesh.edges
 
@@ -77,7 +96,7 @@ def static(obj: Object, samples: Samples) -> Arrays:
     owners: list[int] = []
     for number, shape in enumerate(_shapes(obj)):
         parts = parts_of(shape, obj)
-        if not any(_has_extent(samples.meshes[p]) or mesh_inputs.can_deform(p) for p in parts):
+        if not any(_has_extent(samples.meshes[p]) for p in parts) and not _appears(obj, parts):
             raise InputError(
                 f"its {'next shape' if number else 'goal'} '{shape.name}' has no surface to gather "
                 "on. Choose a mesh with faces or edges, a curve, or a text that is not empty."

@@ -28,13 +28,17 @@ def request(obj: Object) -> Request:
     return Request(curves, dict.fromkeys(curves, ""), channels, centre_lines=frozenset(curves))
 
 
+def _line(curve: Object, samples: Samples) -> Surface:
+    """Return a curve's centre line, or if it is a simulation, its baked surface."""
+    return samples.lines.get(curve) or samples.meshes[curve]
+
+
 def _require_line(curve: Object, line: Surface | None, role: str) -> None:
     if line is None or not len(line.edges) or not np.ptp(line.vertices[line.edges, :3], 1).any():
         raise InputError(f"{role} '{curve.name}' is not a curve with a length. Choose one.")
     if len(line.triangles):
         raise InputError(
-            f"{role} '{curve.name}' has faces. Choose a curve, or a mesh of edges only. A curve "
-            "with a bevel or a fill cannot also be a source or a collider: use a copy for that."
+            f"{role} '{curve.name}' has faces. Choose a curve, or a mesh of edges only."
         )
 
 
@@ -48,11 +52,11 @@ def static(obj: Object, samples: Samples) -> Arrays:
     """Return the curves' points and segments. Raises InputError for a guide that is no line."""
     curves, guide = _curves(obj), simulation.stored(obj).guide
     for curve in [guide] if guide else curves:
-        line = samples.meshes[curve] if curves else None
+        line = _line(curve, samples) if curves else None
         _require_line(curve, line, "its guide" if guide else "the Curve Guide")
     if not curves:
         return {}
-    lines = [samples.meshes[curve] for curve in curves]
+    lines = [_line(curve, samples) for curve in curves]
     counts = [len(line.vertices) for line in lines]
     firsts = np.cumsum([0, *counts[:-1]]).tolist()
     edges = np.vstack([line.edges + first for line, first in zip(lines, firsts, strict=True)])
@@ -72,7 +76,7 @@ def animated(obj: Object, samples: Samples) -> Arrays:
     if not (curves := _curves(obj)):
         return {}
     matrices = np.stack([samples.matrices[curve] for curve in curves], axis=1)
-    arrays, lines = {layout.MATRIX: matrices}, [samples.meshes[curve] for curve in curves]
+    arrays, lines = {layout.MATRIX: matrices}, [_line(curve, samples) for curve in curves]
     if any(line.moving is not None for line in lines):
         shapes = (
             line.vertices[None].repeat(len(matrices), 0) if line.moving is None else line.moving

@@ -295,6 +295,8 @@ class Reader:
             samples.meshes[obj] = surface = with_series(samples.meshes[obj], series)
             if surface.series and (start.recording or mesh_inputs.plays_a_cache(obj)):
                 samples.meshes[obj] = replace(surface, is_cached=True)
+        for obj in request.centre_lines - request.baked:
+            samples.lines[obj] = samples.meshes.pop(obj)
         return samples
 
 

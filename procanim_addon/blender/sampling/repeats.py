@@ -13,7 +13,8 @@ _TOLERANCE = 1e-3
 def unrepeating(samples: Samples) -> list[str]:
     """Return the names of what differs between two samples, which are a period apart."""
     names = [obj.name for obj, rows in samples.matrices.items() if _differ(rows[0], rows[1], 0)]
-    names += [obj.name for obj, mesh in samples.meshes.items() if _deforms(mesh)]
+    shapes = *samples.meshes.items(), *samples.lines.items()
+    names += [obj.name for obj, mesh in shapes if _deforms(mesh)]
     names += [obj.name for (obj, _), rows in samples.values.items() if _differ(*rows)]
     return list(dict.fromkeys(names))
 

@@ -34,6 +34,8 @@ class Request:
     centre_lines: frozenset[bpy.types.Object] = frozenset()
     #: For some of `meshes`, what reads their `Surface.details`.
     details: dict[bpy.types.Object, DetailReader] = field(default_factory=dict)
+    #: Those of `meshes` that are read whole, and whose centre line is wanted as well.
+    further_lines: frozenset[bpy.types.Object] = frozenset()
 
     @property
     def placed(self) -> list[bpy.types.Object]:
@@ -54,7 +56,8 @@ def joined(requests: list[Request]) -> Request:
     whole = {obj for request in requests for obj in request.meshes.keys() - request.centre_lines}
     changing, lines = (frozenset(meshes.keys() - others) for others in (fixed, whole))
     details = {obj: read for request in requests for obj, read in request.details.items()}
-    return Request(objects, meshes, [*channels], bodies, baked, changing, lines, details)
+    further = frozenset(o for r in requests for o in r.centre_lines | r.further_lines) - lines
+    return Request(objects, meshes, [*channels], bodies, baked, changing, lines, details, further)
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,8 @@ class Samples:
     matrices: dict[bpy.types.Object, np.ndarray] = field(default_factory=dict)  # (s, 4, 4).
     values: dict[Channel, np.ndarray] = field(default_factory=dict)  # (s,).
     meshes: dict[bpy.types.Object, Surface] = field(default_factory=dict)
+    #: What `CentreLine` has read. A curve that also serves as a surface is in `meshes` too.
+    lines: dict[bpy.types.Object, Surface] = field(default_factory=dict)
 
     def in_metres(self, unit: float) -> Samples:
         """Return the samples with matrices that lead to metres.

@@ -7,7 +7,9 @@ from mathutils.bvhtree import BVHTree
 from scipy.spatial import cKDTree
 
 from procanim_addon import api
-from support.helpers import empty
+from procanim_addon.blender.kinds import adapters
+from support.helpers import empty, frame_files, key, poly_line
+from support.promise_rig import differing, half_bake
 
 pytestmark = pytest.mark.usefixtures("scene")
 
@@ -46,6 +48,7 @@ def test_the_add_buttons_default_spells_the_artists_text(kind):
     getattr(sim.procanim, kind).goal = word
     small = api.settings(sim)["scale"]
     word.scale = 3, 3, 3
+    api.update(sim, goal=word)
     api.bake(sim)
     away, gap = distances(sim, 60, word)
     assert np.mean(away < 0.03) > 0.75
@@ -65,6 +68,39 @@ def test_a_size_that_the_artist_chose_stays():
     assert api.settings(sim)["scale"] == 1
 
 
+def test_what_is_given_with_a_goal_stays_and_a_bake_changes_no_setting():
+    assert api.settings(api.add("flock", goal=text("A"), scale=1.0))["scale"] == 1
+    sim = api.add("emitter", preset="sparks", goal=text("A"), streak_time=0.03, frame_end=2)
+    sim.procanim.emitter.radius = 0.01
+    before = api.settings(sim)
+    assert (before["lifetime"], before["streak_time"]) == pytest.approx((4, 0.03))
+    api.bake(sim)
+    assert api.settings(sim) == before
+    assert api.is_up_to_date(sim)
+
+
+def test_a_herd_is_told_that_its_goal_is_too_small():
+    bpy.ops.mesh.primitive_plane_add(size=100)
+    word = text("O")
+    herd = api.add("flock", ground=bpy.context.object, goal=word, count=50)
+    assert "of the 50 animals" in " ".join(adapters.notices(herd))
+    word.scale = 40, 40, 40
+    bpy.context.view_layer.update()
+    assert not adapters.notices(herd)
+
+
+def test_they_cover_a_goal_that_is_a_collider_from_behind_the_default_cube():
+    bpy.ops.mesh.primitive_cube_add(location=(3, 0, 0))
+    api.add_collider(bpy.context.object)
+    bpy.ops.mesh.primitive_ico_sphere_add(location=(7, 0, 0))
+    api.add_collider(ball := bpy.context.object, shape="mesh")
+    sim = api.add("emitter", goal=ball, frame_end=60, radius=0.01, **BURST | {"goal_time": 0.5})
+    api.bake(sim)
+    away, gap = distances(sim, 60, ball)
+    assert away.max() < 0.02
+    assert gap < 0.15
+
+
 def test_shapes_follow_in_the_order_of_their_names_and_a_collection_is_one_shape():
     logo, later = (bpy.data.collections.new(name) for name in ("Logo", "Later"))
     words = [text("O", name) for name in ("Left", "Right", "Word 10", "word 9")]
@@ -81,6 +117,16 @@ def test_shapes_follow_in_the_order_of_their_names_and_a_collection_is_one_shape
     assert distances(sim, 16, words[3])[0].max() < 1e-3
     assert distances(sim, 24, words[2])[0].max() < 1e-3
     words[2].name = "Word 1"
+    assert not api.is_up_to_date(sim)
+
+
+def test_an_empty_stands_for_its_children():
+    word = text("Hi")
+    word.parent = empty("Root", location=(1, 2, 3))
+    sim = api.add("emitter", goal=word.parent, frame_end=12, **BURST)
+    api.bake(sim)
+    assert distances(sim, 12, word)[0].max() < 1e-3
+    text("More").parent = word
     assert not api.is_up_to_date(sim)
 
 
@@ -141,6 +187,10 @@ def test_a_goal_with_no_surface_is_refused(kind):
         api.update(sim, goal=goal)
         with pytest.raises(api.InputError, match=f"goal '{goal.name}' has no surface"):
             api.bake(sim)
+    api.update(sim, goal=text("Late", "Late"), frame_end=20)
+    bpy.data.objects["Late"].modifiers.new("Build", "BUILD").frame_start = 30
+    with pytest.raises(api.InputError, match="goal 'Late' has no surface"):
+        api.bake(sim)
     api.update(sim, goal=text("A"), goal_next=empty("Later"))
     with pytest.raises(api.InputError, match="next shape 'Later' has no surface"):
         api.bake(sim)
@@ -153,15 +203,37 @@ def test_the_logo_preset_spells_its_word_and_then_winds_into_its_knot():
         assert distances(sim, frame, api.settings(sim)[shape])[0].max() < 0.01
 
 
-def test_a_looping_stream_keeps_its_word_sharp_all_the_way_round():
+@pytest.mark.parametrize("keyed", [False, True])
+def test_a_looping_stream_keeps_its_word_sharp_all_the_way_round(keyed):
     word = text("Hi")
     word.location.z = 1
     sim = api.add(
         "emitter", goal=word, loop=True, frame_end=24, rate=600, lifetime=0.5, goal_time=0.3
     )
+    for frame, rate in ((1, 500), (13, 800), (25, 500)) if keyed else ():
+        key(sim.procanim.emitter, "rate", frame, rate)
     api.bake(sim)
     for frame in range(1, 25, 3):
         arrived = api.read_frame(sim, frame)["age"] > 0.45
         away, gap = distances(sim, frame, word)
         assert away[arrived].max() < 2e-3
         assert gap < 0.03
+
+
+@pytest.mark.one_bpy
+@pytest.mark.parametrize("kind", ["emitter", "flock"])
+def test_a_guide_and_a_goal_give_the_same_bits_on_more_threads_and_after_resume(kind, monkeypatch):
+    word, path = text("Hi"), poly_line("Path", [(0, 0, 0), (1, 0, 0), (1, 1, 0)])
+    key(word, "location", 1, (3, 0, 0))
+    key(word, "location", 16, (3, 1, 1))
+    api.add_collider(empty("Box", location=(2, 1, 0)), shape="box")
+    bpy.data.objects["Box"].scale = 0.3, 0.3, 0.3
+    own = {"burst": 17_000, "lifetime": 0.5} if kind == "emitter" else {"count": 5000}
+    sim = api.add(kind, goal=word, guide=path, goal_time=0.2, frame_end=16, **own)
+    api.bake(sim)
+    unbroken = frame_files(sim)
+    api.free(sim)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
+    half_bake(sim)
+    api.bake(sim, resume=True)
+    assert not differing(frame_files(sim), unbroken)

@@ -52,6 +52,18 @@ def test_the_add_buttons_flock_has_the_whole_curve_ahead_of_it_after_its_preroll
         assert ((distance < 1.2) & (np.abs(share - stretch) < 0.05)).any(axis=0).all()
 
 
+def test_a_bevelled_curve_is_both_the_guide_and_the_pipe():
+    pipe = poly_line("Pipe", [(-0.1, 0, 0), (4, 0, 0), (8, 1, 0)])
+    pipe.data.bevel_depth = 0.3
+    api.add_collider(pipe, shape="mesh")
+    dust = api.add("emitter", rate=200, lifetime=2, guide=pipe, guide_radius=0.4, guide_speed=5)
+    api.bake(dust, frames=(1, 36))
+    positions = api.read_frame(dust, 36)["position"]
+    pipe.data.bevel_depth = 0
+    assert positions[:, 0].max() > 6
+    assert 0.25 < measured(evaluated(pipe), positions)[0].max() < 0.3
+
+
 def test_keys_on_a_curves_radius_widen_the_stream(scene):
     curve = poly_line("Guide", [(0, 0, 0), (20, 0, 0)])
     for point in curve.data.splines[0].points:

@@ -14,7 +14,7 @@ from ...sampling import fields, goal_arrays, guide_arrays
 from ...sampling.samples import Request, Samples, joined
 from ...scene import gas_source
 from ..adapters import Adapter
-from . import grain_setup, look, offspring, preset_objects
+from . import goals, grain_setup, look, offspring, preset_objects
 from .paint import tint
 from .release import releaser, vanishing
 from .source import Source
@@ -26,6 +26,7 @@ class EmitterAdapter(Adapter):
     baked_inputs = staticmethod(look.baked_inputs)
     changed = staticmethod(look.changed)
     coerce = staticmethod(look.coerce)
+    fit_to_choice = staticmethod(goals.fit)
     add_helpers = staticmethod(preset_objects.add_helpers)
     fitted_preset = staticmethod(preset_objects.fitted_preset)
     channels = staticmethod(fields.channels)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import bpy
 import numpy as np
@@ -22,7 +22,7 @@ _ON_GOAL = {"streak_time": 0.004, "lifetime": 4.0}
 _DOT = 0.36  # The drawn radius, as a share of the distance between them.
 
 
-def fit(obj: bpy.types.Object, again: bool = False) -> None:
+def fit(obj: bpy.types.Object, chosen: Collection[str]) -> None:
     """Make the Add button's sparks show their goal. See `goal_fitting.fit`."""
 
     def value(name: str) -> float:
@@ -32,12 +32,13 @@ def fit(obj: bpy.types.Object, again: bool = False) -> None:
         if not math.isclose(value("radius"), _SPARK_RADIUS, rel_tol=1e-5) or value("collide"):
             return {}
         lifetime = value("lifetime")
-        lifetime = _ON_GOAL["lifetime"] if lifetime == _SPARKS["lifetime"] else lifetime
+        if lifetime == _SPARKS["lifetime"] and "lifetime" not in chosen:
+            lifetime = _ON_GOAL["lifetime"]
         count = value("burst") + value("rate") * min(lifetime, value("duration") or lifetime)
         scale = _DOT * spacing(max(count, 100)) / _SPARK_RADIUS
         return _ON_GOAL | {"scale": max(float(f"{scale:.2g}"), 1.0)}
 
-    goal_fitting.fit(obj, _SPARKS, suit, again)
+    goal_fitting.fit(obj, chosen, _SPARKS, suit)
 
 
 def add_shapes(obj: bpy.types.Object, layout: Values, given: Values) -> None:

@@ -17,7 +17,7 @@ from ...base import units
 from ...base.scenes import scene_of
 from ...nodes import playback
 from ...scene import simulation
-from . import goals, grain_setup, materials, offspring, sweet_material
+from . import grain_setup, materials, offspring, sweet_material
 from .playback import AS_BAKED, WIRING, build
 from .release import vanishing
 
@@ -28,7 +28,6 @@ ENOUGH_TRANSPARENCY = 64
 def ensure_playback(obj: bpy.types.Object) -> None:
     if simulation.add_playback(obj, WIRING, build, takes_geometry=True):
         changed(obj, None)
-    goals.fit(obj, again=True)
 
 
 def baked_inputs(folder: str, manifest: Manifest) -> Values:
@@ -39,7 +38,6 @@ def changed(obj: bpy.types.Object, setting: Setting | None) -> None:
     modifier, emitter = playback.modifier_of(obj), simulation.stored(obj)
     if modifier is None:
         return
-    goals.fit(obj)
     vanishing.follow_settings(modifier)
     unit = units.of(obj)
     velocity, outward = emitter.velocity * unit, abs(emitter.normal_speed) * unit

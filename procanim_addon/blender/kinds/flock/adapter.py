@@ -26,6 +26,7 @@ from .posing import table
 class FlockAdapter(Adapter):
     coerce = staticmethod(scene_objects.coerce)
     add_helpers = staticmethod(scene_objects.add_helpers)
+    fit_to_choice = staticmethod(fitting.fit_to_goal)
     place = staticmethod(fitting.place)
     result = perches.Boids()
 
@@ -35,13 +36,11 @@ class FlockAdapter(Adapter):
             self.changed(obj, None)
         elif table.is_due(obj):  # As when its ground has been deleted.
             self.changed(obj, None)
-        fitting.fit_to_goal(obj, again=True)
 
     def changed(self, obj: bpy.types.Object, setting: Setting | None) -> None:
         modifier, flock = playback.modifier_of(obj), simulation.stored(obj)
         if modifier is None:
             return
-        fitting.fit_to_goal(obj)
         radius = flock.spawn_radius * units.of(obj)
         radii = [radius, radius * flock.spawn_flatness]
         playback.set_inputs(
@@ -105,7 +104,7 @@ class FlockAdapter(Adapter):
 
     def notices(self, obj: bpy.types.Object) -> list[str]:
         sentences = fields.notices(obj, wind_flow=False) + gas_source.notices(obj)
-        sentences += goal_arrays.notices(obj)
+        sentences += goal_arrays.notices(obj) + fitting.goal_notices(obj)
         if role := table.role_of(obj):
             sentences += ground_arrays.notices(obj, role)
         if role == "ground" and simulation.stored(obj).perch:

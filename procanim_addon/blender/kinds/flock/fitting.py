@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 from bpy.types import Object
@@ -114,7 +114,7 @@ def fit(obj: Object) -> None:
         place(obj)
 
 
-def fit_to_goal(obj: Object, again: bool = False) -> None:
+def fit_to_goal(obj: Object, chosen: Collection[str]) -> None:
     """Shrink built-in models that would blot out the goal's shape. See `goal_fitting.fit`."""
 
     def suit(spacing: Callable[[float], float]) -> Values:
@@ -123,7 +123,27 @@ def fit_to_goal(obj: Object, again: bool = False) -> None:
             return {}
         return {"scale": min(float(f"{spacing(flock.count) / _ROOM_ON_GOAL:.2g}") or 1.0, 1.0)}
 
-    goal_fitting.fit(obj, {"scale": 1.0}, suit, again)
+    goal_fitting.fit(obj, chosen, {"scale": 1.0}, suit)
+
+
+def goal_notices(obj: Object) -> list[str]:
+    """Return a sentence if most of a herd would find no room on its goal."""
+    flock = simulation.stored(obj)
+    if not flock.goal or table.role_of(obj) != "ground":
+        return []
+    places = goal_fitting.room_in_plan(obj, room.stall(_plain_job(obj)).prod())
+    if places is None or places > flock.count / 2:
+        return []
+    return [
+        f"Seen from above, its goal has room for about {round(places):,} of the {flock.count:,} "
+        "animals, so the others stand round it. Lay it flat and enlarge it, or lower Count or Scale."
+    ]
+
+
+def _plain_job(obj: Object) -> Job:
+    """Return a job with only the settings and the animals' sizes."""
+    sizes = builds.arrays(table.builds_of(obj))
+    return Job("flock", 0, simulation.solver_values(obj), 1, 0, 0, sizes)
 
 
 def _suit(
@@ -131,8 +151,7 @@ def _suit(
 ) -> np.ndarray | None:
     """Change the `free` ones of `values` for a ground in `box`. Return a round for `path`."""
     models, width = table.builds_of(obj), max(float(np.ptp(box, axis=0)[:2].min()), 1e-3)
-    job = Job("flock", 0, simulation.solver_values(obj), 1, 0, 0, builds.arrays(models))
-    stall = room.roomy_stall(job)
+    stall = room.roomy_stall(_plain_job(obj))
     if "count" in free:
         values["count"] = int(
             np.clip(np.pi * (_HERD * width) ** 2 / stall.prod(), 1, values["count"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...base.job import Job
 from ...cache.ply import UNIT
+from ...physics.colliders.settings import KINDS
 from ...physics.goals import layout as goal
 from ...physics.guides import layout as guides
 from .extra_rows import Column, Extra
@@ -34,9 +35,12 @@ RIDE = Extra("ride", lambda job: guides.SEGMENTS in job.static, (0,) * guides.RI
 
 #: A goal's hold on a particle, and then the pace at which it ages (see `gathering`).
 GOAL = Extra("goal", lambda job: goal.is_in(job.static), (0,) * (goal.HOLD_ROWS + 2))
+#: Its way to the goal round the colliders. The rows are those of `detours`.
+DETOUR = Extra("detour", lambda job: GOAL.is_on(job) and KINDS in job.static, (0,) * 7, memory=150)
 
 EXTRAS: tuple[Extra, ...] = (
     GOAL,
+    DETOUR,
     SPIN,
     ROTATION,
     CONTACTS,

@@ -7,17 +7,21 @@ for good, and a stream renews a shape that is always complete.
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
 
 from ...base.job import SETTING, Arrays, Chunk, Job
+from ...compute.blocks import Blocks
 from ...compute.jit import bare_kernel, parallel
+from ...physics.colliders.scene import Colliders
 from ...physics.goals.goal import Goal
 from ...physics.goals.layout import HOLD_ROWS, SLOT
 from ...physics.goals.steering import Targets, steer
 from ...physics.particle_buffer import ParticleBuffer
-from . import limits
+from . import detours, limits
 from .emission import FIRST_BURST_KEY
+from .extras import DETOUR, GOAL, Rows
 from .layout import AGE, KEY, LIFETIME, LINEAGE, POSITION, VELOCITY
 from .packing.settings import counted
 
@@ -33,12 +37,13 @@ _FORESIGHT = 0.25
 
 
 class Gathering:
-    """The goal of an emitter, whose buffer has the holds in `rows`."""
+    """The goal of an emitter."""
 
     def __init__(
-        self, job: Job, first: Chunk, particles: ParticleBuffer, rows: slice, origin: np.ndarray
+        self, job: Job, first: Chunk, particles: ParticleBuffer, rows: Rows, origin: np.ndarray
     ) -> None:
-        self._job, self._particles, self._rows = job, particles, rows
+        self._job, self._particles, self._rows = job, particles, rows[GOAL]
+        self._detours = rows[DETOUR] if DETOUR in rows else None
         self._goal = Goal(job, origin)
         seconds = (job.frame_end - job.first_frame) / job.fps
         self._expected = round(limits.born_within(counted(job), seconds, job.settings["lifetime"]))
@@ -61,6 +66,14 @@ class Gathering:
             on_the_way = np.zeros(0, bool) if guided is None else guided
             args = table, table[self._rows], on_the_way, 1 / self._job.fps
             parallel(_set_lifetimes, self._particles.count, *args, grain=2**16)
+
+    def find_ways(self, colliders: Colliders, inputs: Chunk, frame: int, blocks: Blocks) -> None:
+        """Plan the frame's detours, for the particles that a collider keeps from their slots."""
+        if self._detours and self._goal.is_active:
+            colliders.move(inputs, frame, 0, 0)
+            table, seed = self._particles.active, self._job.settings["seed"]
+            rows = table[self._rows], table[self._detours]
+            detours.plan(colliders.world, table, *rows, seed, blocks)
 
     def _deal(self, flight_time: float, keeps: bool, guided: np.ndarray | None) -> None:
         particles = self._particles.active
@@ -120,7 +133,9 @@ class Gathering:
 
     def steer(self, targets: Targets, first: int, last: int, block: np.ndarray) -> None:
         """Redo the free flights in `block` for the particles that have slots."""
-        steer(self._particles.table[self._rows], first, last, block, targets)
+        table, own = self._particles.table, self._detours
+        with detours.toward_corners(table[own, first:last], block) if own else nullcontext():
+            steer(table[self._rows], first, last, block, targets)
 
     def state(self) -> Arrays:
         return self._goal.state()

@@ -17,15 +17,18 @@ from ...physics.guides import boarding, layout
 from ...physics.guides.layout import FREE, GRIP, HOLD, NEW, PACE, PATH
 from ...physics.guides.riding import Ride, advance_marks, decay, follow, ride_during
 from ...physics.guides.tubes import Course, Paths
+from .emission import FIRST_BURST_KEY
 from .layout import AGE, KEY, LIFETIME, LINEAGE, MASS, POSITION
 
 #: At the automatic speed a particle gets to the end in this share of its life, or so many seconds.
 _OF_LIFE, _MAX_SECONDS = 0.8, 5.0
+#: The first of a burst take this share less, so that it draws out into a stream.
+_HEAD_START = 0.4
 #: The least automatic radius, in those of a particle; and the share of a tube that grains may fill.
 _MIN_WIDTH, _PACKING = 2.0, 0.15
 #: The strength of a Curve Guide where its falloff is 1.
 _FIELD_GRIP = 8.0
-#: The first of the three random streams. The births' are far below.
+#: The first of the four random streams. The births' are far below.
 _STREAMS = 700
 
 
@@ -98,11 +101,12 @@ class Guiding:
             rides[GRIP], rides[PATH, weight == 0] = _FIELD_GRIP * weight**2, FREE
         else:
             keys = np.ascontiguousarray(new[KEY]).view(np.uint32)
-            randoms = randomness.uniforms(inputs.job.settings["seed"], keys, _STREAMS, 3)
+            randoms = randomness.uniforms(inputs.job.settings["seed"], keys, _STREAMS, 4)
             path, backward = boarding.share_out(paths, randoms[2]), ride.step["speed"] < 0
             rides = boarding.in_lanes(paths, tubes, path, positions, randoms, backward)
             if self._is_automatic:
                 seconds = np.minimum(_OF_LIFE * life, _MAX_SECONDS)
+                seconds *= 1 - _HEAD_START * randoms[3] * (keys >= FIRST_BURST_KEY)
                 rides[PACE] = boarding.distances(tubes, rides) / seconds
         rides[PATH, new[LINEAGE] >= 256] = FREE  # Children and trails fall away from the stream.
         return rides

@@ -95,8 +95,9 @@ class Solver:
         if GOAL in self._rows:
             from . import gathering  # Only here, as it has kernels to compile.
 
-            rows = self._rows[GOAL]
-            self._gathering = gathering.Gathering(job, first, self._particles, rows, self._origin)
+            self._gathering = gathering.Gathering(
+                job, first, self._particles, self._rows, self._origin
+            )
         is_open = not (len(self._colliders) or self._gathering or self._guiding)
         self._loop = Loop(job, self._particles, self._rows, is_open) if job.period else None
         if self._emission.emit_initial_burst(first):
@@ -116,6 +117,7 @@ class Solver:
             active = self._particles.active
             guided = self._guiding.keeps(active, inputs, frame) if self._guiding else None
             self._gathering.begin_frame(inputs, frame, guided)
+            self._gathering.find_ways(self._colliders, inputs, frame, self._blocks)
         substeps = self._substeps.plan(frame, inputs)
         if self.grain_step:
             substeps = self.grain_step.plan(substeps, inputs, frame)

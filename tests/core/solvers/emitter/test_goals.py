@@ -139,6 +139,15 @@ def test_a_collider_in_the_way_stops_them():
     assert heights[-1].min() > 1.9
 
 
+@pytest.mark.parametrize("width", [0.5, 4])
+def test_they_fly_round_a_collider_that_has_a_way_round(width):
+    lid = Collider("box", pose((0, 0, 2), scale=(width, width, 0.3)), friction=1)
+    path = np.array(list(gathering(colliders=[lid], radius=0.02).frames(120)))
+    assert not (np.abs(path - (0, 0, 2)) < (width, width, 0.3)).all(axis=2).any()
+    assert path[-1, :, 2] == pytest.approx(3, abs=1e-3)
+    assert_even(path[-1], 4)
+
+
 @pytest.mark.parametrize(
     "keys", [lambda t: np.interp(t, (2, 3, 4, 5), (0, 1, 1, 2)), lambda t: t // 2]
 )
@@ -171,6 +180,7 @@ def test_it_resumes_bit_for_bit():
     def start():
         ball = Shape(ball_mesh(), lambda t: pose((t, 0, 0), (0, t, 0)))
         keyed = {"goal_shape": lambda t: min(t, 1), "rate": lambda t: 300 * t}
+        keyed["colliders"] = [Collider("box", pose((0, 0, 1.5), scale=0.4))]
         return gathering(SQUARE, ball, goal_stagger=0.3, lifetime=0.4, **keyed, **STORM)
 
     whole, resumed = start().run(13), start()

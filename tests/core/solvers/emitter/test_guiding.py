@@ -22,10 +22,13 @@ def test_by_default_each_goes_up_all_of_a_far_helix_within_its_life(fps, size):
     rig = Rig(fps=fps, burst=500, lifetime=2, velocity=(-5, 0, 0), drag=0.7, **guide(points))
     found = [measured(points, positions) for positions in rig.frames(int(1.6 * fps))]
     distance, share = np.moveaxis(found, 1, 0)[:, fps // 2 - 1 :]
-    assert 0.1 * size < distance.max() < 0.16 * size
-    assert (np.diff(share, axis=0) > 0).all()
-    assert share[0].max() < 0.17
-    assert share[-1].min() > 0.97
+    # A burst draws out. Its first get through in 0.96 s, and its last in 1.6 s.
+    riding = slice(int(0.44 * fps))
+    assert 0.1 * size < distance[riding].max() < 0.16 * size
+    assert (np.diff(share[riding], axis=0) > 0).all()
+    assert share[0].min() < 0.17
+    assert np.ptp(share[riding][-1]) > 0.35
+    assert share.max(axis=0).min() > 1 - 1 / (0.96 * fps)  # Within a frame of the end.
 
 
 def test_they_fill_the_tube_evenly_at_its_speed_whatever_the_drag():
