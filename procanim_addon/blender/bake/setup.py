@@ -32,10 +32,11 @@ def on_change(obj: bpy.types.Object, setting: Setting) -> None:
         _changed.append(setting)
     elif simulation.is_simulation(obj):
         adapters.of(obj).changed(obj, setting)
-        if not simulation.is_linked(obj) and (more := adapters.of(obj).after_edit(obj, setting)):
+        if simulation.is_linked(obj):
+            return
+        adapters.of(obj).fit_to_choice(obj, [setting.name])
+        if more := adapters.of(obj).after_edit(obj, setting):
             update(obj, more)
-        if not simulation.is_linked(obj):
-            adapters.of(obj).fit_to_choice(obj, [setting.name])
 
 
 def _start_from_the_scenes_range(obj: bpy.types.Object) -> None:

@@ -79,6 +79,14 @@ def test_what_is_given_with_a_goal_stays_and_a_bake_changes_no_setting():
     assert api.is_up_to_date(sim)
 
 
+def test_grains_lose_the_scale_that_was_fitted_to_sparks():
+    sim = api.add("emitter", preset="sparks", goal=text("Hello"))
+    assert api.settings(sim)["scale"] > 1
+    sim.procanim.emitter.collide = True
+    assert api.settings(sim)["scale"] == 1
+    assert api.settings(sim)["lifetime"] > 100
+
+
 def test_a_herd_is_told_that_its_goal_is_too_small():
     bpy.ops.mesh.primitive_plane_add(size=100)
     word = text("O")

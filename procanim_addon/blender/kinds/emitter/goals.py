@@ -38,6 +38,8 @@ def fit(obj: bpy.types.Object, chosen: Collection[str]) -> None:
         scale = _DOT * spacing(max(count, 100)) / _SPARK_RADIUS
         return _ON_GOAL | {"scale": max(float(f"{scale:.2g}"), 1.0)}
 
+    if "collide" in chosen and simulation.stored(obj).goal:  # Grains are drawn at their true size.
+        chosen = [*chosen, "goal"]
     goal_fitting.fit(obj, chosen, _SPARKS, suit)
 
 

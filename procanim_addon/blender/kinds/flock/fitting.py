@@ -136,7 +136,7 @@ def goal_notices(obj: Object) -> list[str]:
         return []
     return [
         f"Seen from above, its goal has room for about {round(places):,} of the {flock.count:,} "
-        "animals, so the others stand round it. Lay it flat and enlarge it, or lower Count or Scale."
+        "animals, so the others stand round it. Lay it flat and enlarge it, or lower Count."
     ]
 
 

@@ -43,7 +43,7 @@ class Gathering:
         self, job: Job, first: Chunk, particles: ParticleBuffer, rows: Rows, origin: np.ndarray
     ) -> None:
         self._job, self._particles, self._rows = job, particles, rows[GOAL]
-        self._detours = rows[DETOUR] if DETOUR in rows else None
+        self._detours = rows[DETOUR] if DETOUR.is_on(job) else None
         self._goal = Goal(job, origin)
         seconds = (job.frame_end - job.first_frame) / job.fps
         self._expected = round(limits.born_within(counted(job), seconds, job.settings["lifetime"]))
