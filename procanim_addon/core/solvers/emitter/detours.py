@@ -22,16 +22,20 @@ from .packing.clearance import are_blocked
 
 # Rows of `extras.DETOUR`. The corners are offsets from the slot, and zero for none.
 _CORNER, _NEXT_CORNER = slice(0, 3), slice(3, 6)
-_SEARCHES = 6  # Frames for which it has wanted a new way.
+_SEARCHES = 6  # How often it has looked and wanted a new way.
 
 #: The widths that are tried, in distances from the slot: so many in each frame of a search.
 _WIDTHS, _A_FRAME = 0.2 * 1.2 ** np.arange(24), 6
-#: A search that fails, as for a slot under a floor, begins again after this many frames.
+#: A search that fails, as for a slot under a floor, begins again after this many looks.
 _RETRY = 24
 #: The share of its width by which a detour flares at each end, to leave a wall that it touches.
 _FLARE = 0.25
 #: In radii: a slot on a collider counts as seen if a point this far before it is.
 _NEAR = 3.0
+#: In metres: added to that, for the gap at which colliders stop a ray.
+_SKIN = 1e-3
+#: One with no detour looks for its slot only once in so many frames.
+_GLANCE = 3
 #: The pull with which a particle sets off for a new corner.
 _TURNING = 0.5
 _STREAM = 720
@@ -43,19 +47,30 @@ def plan(
     particles: np.ndarray,
     holds: np.ndarray,
     detours: np.ndarray,
+    frame: int,
     seed: int,
     blocks: Blocks,
 ) -> None:
     """Bring the `detours` up to date, as a frame begins. All three tables have the same columns."""
-    ways = holds[AIM : AIM + 3] - particles[POSITION : POSITION + 3]
-    distances, near = np.sqrt(np.einsum("in,in->n", ways, ways)), _NEAR * particles[RADIUS]
-    is_held = (holds[SLOT].view(np.int32) != 0) & (holds[GRIP] > 0) & (holds[SHAPE] != NO_SHAPE)
-    away = np.flatnonzero(is_held & (particles[LIFETIME] > 0) & (distances > near + 1e-3))
-    starts, slots = particles[POSITION : POSITION + 3, away], holds[AIM : AIM + 3, away]
-    seen = slots - ways[:, away] * ((near[away] + 1e-3) / distances[away])
-    is_hidden = are_blocked(world, starts, seen, blocks)
-    hidden, starts, slots = away[is_hidden], starts[:, is_hidden], slots[:, is_hidden]
-    was, own = detours[_CORNER].copy(), detours[:, hidden]
+    slot_numbers, has_corner = holds[SLOT].view(np.int32), detours[_CORNER].any(axis=0)
+    searches = detours[_SEARCHES].astype(np.int32) % _RETRY
+    is_searching = (searches > 0) & (searches * _A_FRAME < len(_WIDTHS))
+    is_due = has_corner | is_searching | ((slot_numbers + frame) % _GLANCE == 0)
+    is_held = (slot_numbers != 0) & (holds[GRIP] > 0) & (holds[SHAPE] != NO_SHAPE)
+    due = np.flatnonzero(is_due & is_held & (particles[LIFETIME] > 0))
+    starts, slots = (
+        _columns(particles[POSITION : POSITION + 3], due),
+        _columns(holds[AIM : AIM + 3], due),
+    )
+    distances = np.linalg.norm(slots - starts, axis=0)
+    near = _NEAR * particles[RADIUS].take(due) + _SKIN
+    away = np.flatnonzero(distances > near)
+    seen = slots + (starts - slots) * (near / np.maximum(distances, near))
+    unseen = away[are_blocked(world, _columns(starts, away), _columns(seen, away), blocks)]
+    hidden, starts, slots = due[unseen], starts[:, unseen], slots[:, unseen]
+    distances, near = distances[unseen], near[unseen]
+    own, had_corner = detours[:, hidden], np.flatnonzero(has_corner)
+    was = own[_CORNER].copy()
 
     led = np.flatnonzero(own[_CORNER].any(axis=0))
     is_lost = are_blocked(world, starts[:, led], (slots + own[_CORNER])[:, led], blocks)
@@ -63,7 +78,7 @@ def plan(
     # One that has come to its last corner and still sees no slot has been misled.
     gaps = np.linalg.norm((slots + own[_NEXT_CORNER] - starts)[:, led], axis=0)
     own[_CORNER, led[turns]] = own[_NEXT_CORNER, led[turns]]
-    own[:, led[(is_lost & ~turns) | (gaps < 0.02 * distances[hidden[led]])]] = 0
+    own[:, led[(is_lost & ~turns) | (gaps < 0.02 * distances[led])]] = 0
 
     wanting = np.flatnonzero(~own[_CORNER].any(axis=0))
     firsts = (own[_SEARCHES, wanting] % _RETRY).astype(int) * _A_FRAME
@@ -74,7 +89,7 @@ def plan(
     for attempt in range(_A_FRAME):
         start, slot = starts[:, wanting], slots[:, wanting]
         one, two = _corners(start, slot, _WIDTHS[firsts + attempt], angles, (-1) ** attempt)
-        end = slot + unit((two - slot).T).T * (near[hidden[wanting]] + 1e-3)
+        end = slot + unit((two - slot).T).T * near[wanting]
         free = np.arange(len(wanting))
         for a, b in ((two, end), (start, one), (one, two)):
             free = free[~are_blocked(world, a[:, free], b[:, free], blocks)]
@@ -82,10 +97,16 @@ def plan(
         wanting, firsts, angles = (np.delete(each, free) for each in (wanting, firsts, angles))
         angles += _GOLDEN_ANGLE
 
-    detours[:] = 0
+    detours[:, had_corner], detours[_SEARCHES, due] = 0, 0
     detours[:, hidden] = own
-    turned = np.flatnonzero((detours[_CORNER] != was).any(axis=0))
+    goes_straight = had_corner[~detours[_CORNER, had_corner].any(axis=0)]
+    turned = np.concatenate([hidden[(own[_CORNER] != was).any(axis=0)], goes_straight])
     holds[PULL, turned] = np.minimum(holds[PULL, turned], _TURNING)
+
+
+def _columns(rows: np.ndarray, which: np.ndarray) -> np.ndarray:
+    """Return `rows[:, which]`, several times faster."""
+    return np.array([row.take(which) for row in rows])
 
 
 def _corners(

@@ -73,7 +73,7 @@ class Gathering:
             colliders.move(inputs, frame, 0, 0)
             table, seed = self._particles.active, self._job.settings["seed"]
             rows = table[self._rows], table[self._detours]
-            detours.plan(colliders.world, table, *rows, seed, blocks)
+            detours.plan(colliders.world, table, *rows, frame, seed, blocks)
 
     def _deal(self, flight_time: float, keeps: bool, guided: np.ndarray | None) -> None:
         particles = self._particles.active
