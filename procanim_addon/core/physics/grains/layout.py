@@ -66,6 +66,7 @@ STEP = np.dtype(
         ("parting_speed", "f4"),  # The fastest that overlaps are undone.
         ("hit_speed", "f4"),  # Faster hits on colliders are reported.
         ("colliders_move", "i4"),
+        ("colliders_jump", "i4"),
     ],
     align=True,
 )

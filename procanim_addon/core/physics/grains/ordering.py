@@ -5,7 +5,19 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import bare_kernel
-from ...compute.lanes import WIDTH, dot, load, load_vec, maximum, minimum, sqrt, store, vec, where
+from ...compute.lanes import (
+    WIDTH,
+    dot,
+    load,
+    load_vec,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    vec,
+    where,
+)
 from ...compute.vectors import Record, clamp, length
 from ...compute.wide_rows import gather_wide, load_wide, store_wide
 from ...geometry import hilbert
@@ -123,7 +135,11 @@ def write(
         for layer in range(layer_count(grains, leaf)):
             gap = load(grains.planes, layer_row(grains, leaf, layer) + GAP, 0)
             clearance = minimum(clearance, radius + gap)
-        safe = (moved <= 0.5 * maximum(clearance, 0.0)) & (0.0 * moved >= step.colliders_move)
+        safe = (moved <= 0.5 * maximum(clearance, 0.0)) & (splat(step.colliders_move) == 0.0)
+        # With no plane, all round its predicted path is clear.
+        astray = length(position - load_vec(leaves, top + END, 0))
+        safe |= (load(leaves, top + PLANES, 0) == 0.0) & (astray < 0.5 * (radius + step.radius))
+        safe &= splat(step.colliders_jump) == 0.0
         strayed, rest = vec(where(safe, 0.0, 1.0), 0.0, 0.0), vec(0.0, calm, 0.0)
         store_wide(grains.bodies, first, (position, radius, velocity, spin, strayed, rest))
         for grain in range(first, min(first + WIDTH, grains.total)):

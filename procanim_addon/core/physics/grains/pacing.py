@@ -11,13 +11,17 @@ from . import body_columns as columns
 from .layout import HIGHEST, LOAD, LOADED, LOWEST, PAIR_SPEED, WALL_SPEED
 
 #: In typical radii: how far grains may close in on each other in a step, and in a substep.
-_STEP_TRAVEL, _SUBSTEP_TRAVEL = 3.0, 0.5
+_STEP_TRAVEL, _SUBSTEP_TRAVEL = 4.0, 0.5
 #: The same for a substep of a packed mass that hits something.
 _IMPACT_TRAVEL = 0.15
-#: In typical radii: the overlap aimed at in the block with the most load. Fading doubles it.
-_OVERLAP = 0.02
-#: In weights of a grain: the least load that is provided for.
-_MIN_LOAD = 3
+#: In typical radii: the overlap aimed at in the block with the most load, and in a deep pile, whose
+#: overlaps add up to a wobble. Fading doubles both.
+_OVERLAP, _DEEP_OVERLAP = 0.03, 0.016
+#: In weights of a grain: the load from which a pile starts to count as deep.
+_DEEP_LOAD = 25
+#: In weights of a grain: the least load that is provided for. Under a big grain it is as many times
+#: more as that is wider.
+_MIN_LOAD = 4
 #: The load on a contact in a force chain, in weights of the grains straight above it.
 _CHAIN_FACTOR = 1.5
 #: A second: the fewest substeps, for a true free fall, and the most.
@@ -79,12 +83,13 @@ def substep_rate(measures: np.ndarray, typical: Typical, bond: float, touching: 
     explained = weight * (_CHAIN_FACTOR * height / (2 * radius) + typical.mass_ratio)
 
     def bearing(acceleration: float) -> float:
-        return math.sqrt(acceleration / (_OVERLAP * radius))
+        depth = acceleration / (_DEEP_LOAD * weight) if weight else 1
+        return math.sqrt(acceleration / (max(_OVERLAP / max(depth, 1), _DEEP_OVERLAP) * radius))
 
     impact = closing_speed(measures) / (_IMPACT_TRAVEL * radius)
     rates = (
         min(bearing(load), max(bearing(explained), impact)),
-        bearing(max(weight * _MIN_LOAD, bond / 2)),
+        bearing(max(weight * _MIN_LOAD * typical.mass_ratio ** (1 / 3), bond / 2)),
         closing_speed(measures) / (_SUBSTEP_TRAVEL * radius),
     )
     return min(max(_MIN_RATE, *rates), _MAX_RATE)

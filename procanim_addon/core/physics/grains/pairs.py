@@ -38,8 +38,8 @@ from .ordering import MAX_MARGIN, MIN_MARGIN
 from .storage import Storage
 from .tiles import around, block_count, leaves_of, may_meet, on_blocks, real_lanes
 
-#: In typical radii: the widest gap at which a pair without cohesion may have borne a force.
-_NEAR = 0.1
+#: In typical radii: a pair without cohesion whose paths keep a wider gap is unlikely to touch.
+_NEAR = 0.03
 #: Grains that are born on one spot would all be paired. So one looks no further once it has this
 #: many pairs, and this many of them are with a grain whose centre lies within it, and its in that.
 _CROWD, _COINCIDENT = 16, 4
@@ -54,7 +54,7 @@ class Pairs(NamedTuple):
 
     firsts: np.ndarray  #: int32, as are the next three. The grain with the lower number.
     seconds: np.ndarray
-    #: 1 if the two are too far apart to have been in contact, or 0. `batches` then makes it the
+    #: 1 if the two are unlikely to touch in this step, or 0. `batches` then makes it the
     #: pair's place in the batches.
     places: np.ndarray
     spans: np.ndarray  #: (grains, 2): a grain's first pair, and one past its last.
@@ -136,7 +136,7 @@ def _test_leaf(
                 paired += where(lanes, 1.0, 0.0)
                 coincident += where(lanes & (square < smaller * smaller), 1.0, 0.0)
                 found.grains[count], found.paired[count] = column + np.int64(lane), bits(lanes)
-                found.far[count] = bits(square > touch * touch)
+                found.far[count] = bits(dot(closest, closest) > touch * touch)
                 count += np.uint64(1)
             looking &= (coincident < _COINCIDENT) | (paired < _CROWD)
         level, node, column = next_node(tree, work, level, node, children)

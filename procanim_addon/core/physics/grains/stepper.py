@@ -11,7 +11,7 @@ import numpy as np
 from ...base.job import Arrays
 from ...base.settings import Values
 from ...compute import spin_barrier
-from ...compute.jit import parallel
+from ...compute.jit import THREADS, parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
 from ...compute.vectors import Record
@@ -207,7 +207,8 @@ class Grains:
         def on_tasks(kernel: Any, *args: Any) -> None:
             for level in range(levels):
                 tasks = -(-blocks >> level)
-                parallel(kernel, tasks, level, grains, found, schedule, *args, grain=1)
+                grain = -(-tasks // THREADS) if level else 1  # Those above the blocks are small.
+                parallel(kernel, tasks, level, grains, found, schedule, *args, grain=grain)
 
         on_tasks(batches.colour, self._storage("colours", grains.total, dtype=np.int64))
         counts = schedule.tasks[..., 1]
@@ -270,7 +271,7 @@ def _step_record(
     step["bond_range"] = _BOND_RANGE * typical.radius * bool(settings["cohesion"])
     step["parting_speed"] = math.sqrt(2 * _GRAVITY * _PARTING_FALL * typical.radius)
     changing = colliders["moving"] | colliders["deforming"] | colliders["teleported"]
-    step["colliders_move"] = changing.any()
+    step["colliders_move"], step["colliders_jump"] = changing.any(), colliders["teleported"].any()
     return step
 
 

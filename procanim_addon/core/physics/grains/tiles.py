@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...compute.jit import bare_helper, parallel
+from ...compute.jit import THREADS, bare_helper, parallel
 from ...compute.lanes import WIDTH, lane_numbers, load, minimum, reduce_max
 from ...compute.vectors import Mask, Vec, max_component
 from ...geometry.bvh import Box
@@ -19,7 +19,9 @@ def block_count(grains: Sorted) -> int:
 
 def on_blocks(kernel: Any, grains: Sorted, *args: Any) -> None:
     """Call `kernel(first block, end block, grains, *args)` on all cores."""
-    parallel(kernel, block_count(grains), grains, *args, grain=max(2048 >> grains.block_bits, 1))
+    count = block_count(grains)
+    grain = max(2048 >> grains.block_bits, count // (3 * THREADS), 1)
+    parallel(kernel, count, grains, *args, grain=grain)
 
 
 @bare_helper

@@ -29,7 +29,7 @@ from .grain_transfer import GRAIN_BLOCK_ROWS, Setup, give_back, take
 from .layout import LIFETIME, POSITION, RADIUS, VELOCITY
 from .substeps import Substeps
 
-_BLOCK = 4096
+_BLOCK = 8192
 #: How many grains a frame's plan looks at, at most.
 _SAMPLE = 2048
 Result = TypeVar("Result")

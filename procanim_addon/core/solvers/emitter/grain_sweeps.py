@@ -85,19 +85,20 @@ class Sweeps:
 
     def _guard(self, world: World, block: np.ndarray, spare: np.ndarray) -> None:
         """Keep the grains' centres from crossing a collider. That never speeds one up."""
-        radii = _CORE * block[rows.RADIUS]
-        paths = _set_paths(spare, block[_START], block[_END], radii, self._seconds)
-        paths[rows.END_TIME] = 2 * block[STRAYED] - 1
-        collide(world, spare, len(radii), modes.SLIDE, self._seconds, math.inf, _NO_SOURCE)
-        if world.colliders["teleported"].any():
-            np.copyto(block[_END], paths[_END], where=block[STRAYED] > 0)
-        if not len(columns := np.flatnonzero(paths[rows.TOUCHED])):
+        strayed = np.flatnonzero(block[STRAYED] > 0)
+        starts, ends = (block[part].take(strayed, axis=1) for part in (_START, _END))
+        paths = _set_paths(spare, starts, ends, _CORE * block[rows.RADIUS, strayed], self._seconds)
+        collide(world, spare, len(strayed), modes.SLIDE, self._seconds, math.inf, _NO_SOURCE)
+        if world.colliders["teleported"].any():  # It has moved those that were inside out.
+            block[_END, strayed] = paths[_END]
+        if not len(touched := np.flatnonzero(paths[rows.TOUCHED] > 0)):
             return
-        block[_END, columns] = paths[_END, columns]
-        own, slid = block[_END_VELOCITY, columns], paths[_END_VELOCITY, columns]
+        paths, columns = paths[:, touched], strayed[touched]
+        block[_END, columns] = paths[_END]
+        own, slid = block[_END_VELOCITY, columns], paths[_END_VELOCITY]
         slower = (slid * slid).sum(axis=0) < (own * own).sum(axis=0)
         block[_END_VELOCITY, columns] = np.where(slower, slid, own)
-        buried = columns[paths[rows.KILL_TIME, columns] < 0]
+        buried = columns[paths[rows.KILL_TIME] < 0]
         _mark_touched(block, buried)
         block[rows.KILL_TIME, buried] = -1
 

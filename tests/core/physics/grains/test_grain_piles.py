@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-from support.emitter_rig import Collider, Rig, pose
+from support.emitter_rig import Collider, Rig, hull, pose
 from support.grain_rig import (
     RADIUS,
     angle_of_repose,
@@ -17,10 +17,12 @@ from support.grain_rig import (
     worst_overlap,
 )
 
+SAND = {"collide": True, "radius": RADIUS, "radius_random": 0.15}
+
 
 @functools.cache
 def poured_angle(fps=24, **settings):
-    grains = {"collide": True, "radius": RADIUS, "radius_random": 0.15, **settings}
+    grains = SAND | settings
     pour = {"rate": 2000.0, "duration": 3, "velocity": (0, 0, -0.5), "matrix": pose((0, 0, 0.4))}
     return angle_of_repose(Rig([floor()], fps=fps, **grains, **pour).run(4 * fps).exact().positions)
 
@@ -32,7 +34,8 @@ def test_poured_sand_stands_at_its_angle_of_repose():
 @pytest.mark.exhaustive
 def test_the_angle_follows_the_friction_and_not_the_frame_rate():
     assert poured_angle(60) == pytest.approx(poured_angle(), abs=3)
-    assert poured_angle(friction=0.25) + 2 < poured_angle() < poured_angle(friction=1.0) - 2
+    assert poured_angle(friction=0.1) + 3 < poured_angle(friction=0.25) < poured_angle() - 3
+    assert poured_angle(friction=1.0, rolling_friction=0.5) > poured_angle() + 3
 
 
 @pytest.mark.parametrize("friction", [0, 0.5])
@@ -62,12 +65,17 @@ def hopper(neck=0.075, width=0.17):
     return np.float32(points), np.concatenate([[a, b, b + 24], [a, b + 24, a + 24]], axis=1).T
 
 
+def column():
+    angles = np.arange(24) * np.pi / 12
+    return hull([(0.9 * np.cos(a), 0.9 * np.sin(a), z) for a in angles for z in (-1, 1)])
+
+
 def test_an_hourglass_runs_at_a_steady_rate():
-    positions, radii = block((10, 10, 60), (0, 0, 0.15))
     drain = Collider("plane", pose((0, 0, -0.05)), endless=True, kill=True)
-    rig = placed(positions, colliders=[Collider(hopper(), pose()), drain], radii=radii)
+    source = {"matrix": pose((0, 0, 0.45), scale=np.array([0.17, 0.17, 0.3])), "source": "volume"}
+    rig = Rig([Collider(hopper(), pose()), drain], mesh=column(), fill=True, **source, **SAND)
     left = []
-    while len(left) < 20 and (count := len(rig.run(18).exact().positions)) > 1000:
+    while len(left) < 20 and (count := len(rig.run(16).exact().positions)) > 1000:
         left.append(count)
         assert np.hypot(*rig.exact().positions[:, :2].T).max() < 0.17
     rates = -np.diff(left)
