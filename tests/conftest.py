@@ -57,6 +57,9 @@ def _warm_workers():
 @pytest.fixture
 def cold_workers(monkeypatch):
     """Make workers start from nothing, as a user's do."""
+    from procanim_addon.core.runtime import workers
+
+    workers.dismiss()
     monkeypatch.setattr("procanim_addon.core.runtime.child.subprocess", subprocess)
 
 

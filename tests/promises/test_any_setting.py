@@ -188,7 +188,8 @@ def seconds_used(pid):
 
 
 def bake_unless_it_hangs(obj):
-    run, compiled_at = baking.BakeRun(obj), 0
+    run = baking.BakeRun(obj)
+    compiled_at = seconds_used(run.worker_pid)  # It may have done earlier bakes.
     try:
         while run.poll():
             used = seconds_used(run.worker_pid)

@@ -10,7 +10,7 @@ import pytest
 
 from procanim_addon import api
 from procanim_addon.blender.bake import baking
-from procanim_addon.core.runtime.child import Child
+from procanim_addon.core.runtime import workers
 from support.gates import Gate
 from support.helpers import (
     ROOT,
@@ -28,8 +28,7 @@ class TestBounded:
     def test_the_loop_holds_on_to_no_frames_or_chunks(self, case, shot, monkeypatch):
         """Counted in live objects, in the loop itself; the benchmark measures the process."""
         # A real worker would use up the chunks that the copy needs.
-        idle = python_command("import sys; sys.stdin.read()")
-        monkeypatch.setattr(baking, "start_worker", lambda *_: Child(idle))
+        monkeypatch.setattr(workers.Child, "send", lambda *_: None)
         monkeypatch.setattr(baking, "_BACKLOG", float("inf"))
         run = baking.BakeRun(case.build(frame_end=400))
         while run.sampling:

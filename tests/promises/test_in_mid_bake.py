@@ -10,6 +10,7 @@ import pytest
 import procanim_addon
 from procanim_addon import api
 from procanim_addon.blender.bake import baking, storage
+from procanim_addon.core.runtime import workers
 from procanim_addon.core.solvers.registry import KINDS
 from support.helpers import (
     assert_plays,
@@ -58,7 +59,9 @@ def under_way():
 
 
 def assert_ended_and_resumes(run, whole, data):
-    assert (is_alive(run.worker_pid), baking.running, storage.writing) == (False, {}, {})
+    is_idle = run.worker_pid in [worker.child.process.pid for worker in workers._idle]
+    assert is_idle or not is_alive(run.worker_pid)
+    assert (baking.running, storage.writing) == ({}, {})
     assert artists_data() == data
     if not run.edits_file:
         assert api.status(sim()).can_resume

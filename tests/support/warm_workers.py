@@ -1,6 +1,6 @@
 """Workers that are forked from a process which has Numba and the kernels loaded already.
 
-Loading those is most of what a small bake costs, and the tests make hundreds. A forked worker is a
+Loading those is most of what a small bake costs, and the tests kill or replace hundreds. Each is a
 process of its own that runs `worker.main`, with the same stdin, log, environment and exit code.
 Workers start as they do for a user in a test that asks for `cold_workers`, in a second Blender, and
 on systems other than Linux.
@@ -20,7 +20,8 @@ import sys
 import traceback
 from pathlib import Path
 
-PIPE = subprocess.PIPE
+from procanim_addon.core.runtime import workers
+
 #: In a worker's environment: a script that a warm one runs first.
 PRELUDE = "PROCANIM_TEST_PRELUDE"
 _CORE = "procanim_addon.core"
@@ -31,7 +32,7 @@ def Popen(command, **options):
     """Stand in for `subprocess.Popen` in `core.runtime.child`."""
     is_worker = len(command) > 2 and Path(command[2]).name == "worker.py"
     if is_worker and _numba_options(options["env"]) == _USUAL:
-        return _Forked(command, options["env"], options["stdout"])
+        return _Forked(command, options["env"], options["stdin"], options["stdout"])
     return subprocess.Popen(command, **options)
 
 
@@ -40,18 +41,18 @@ def _numba_options(environment):
     return [environment.get(name) for name in ("NUMBA_NUM_THREADS", "NUMBA_CACHE_DIR")]
 
 
-_USUAL = _numba_options(os.environ)
+_ENVIRONMENT = os.environ | workers.environment(Path(os.environ["NUMBA_CACHE_DIR"]))
+_USUAL = _numba_options(_ENVIRONMENT)
 
 
 class _Forked:
-    def __init__(self, command, environment, log):
+    def __init__(self, command, environment, stdin, log):
         self.returncode = None
-        (stdin, lifeline), (news, telling) = os.pipe(), os.pipe()
+        news, telling = os.pipe()
         request = json.dumps([command[3:], environment, os.getcwd()]).encode()
-        socket.send_fds(_server()[0], [request], [stdin, log.fileno(), telling])
-        os.close(stdin)
+        socket.send_fds(_server()[0], [request], [stdin.fileno(), log.fileno(), telling])
         os.close(telling)
-        self.stdin, self._news = os.fdopen(lifeline, "wb"), news
+        self._news = news
         self.pid = self._told()
         os.set_blocking(news, False)
 
@@ -83,7 +84,7 @@ def _server():
     """Start the server, and return its socket and its process. It ends when the socket closes."""
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     path = os.pathsep.join(filter(None, sys.path))
-    environment = os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"}
+    environment = _ENVIRONMENT | {"PYTHONPATH": path}
     with theirs:
         return ours, subprocess.Popen(
             [sys.executable, "-P", __file__],
@@ -94,12 +95,11 @@ def _server():
         )
 
 
-def _warm_up(folder):
-    """Import the job's solver, and load whichever kernels have been compiled by now."""
+def _warm_up(kind):
+    """Import a kind's solver, and load whichever kernels have been compiled by now."""
     from numba.core.dispatcher import Dispatcher
 
-    with contextlib.suppress(FileNotFoundError):  # A preview has no job yet.
-        kind = json.loads(Path(folder, "job", "job.json").read_bytes())["kind"]
+    with contextlib.suppress(ModuleNotFoundError):  # None is named, or it is a test's own.
         importlib.import_module(f"{_CORE}.solvers.{kind}.solver")
     modules = [module for name, module in sys.modules.items() if name.startswith(_CORE)]
     for kernel in {v for m in modules for v in vars(m).values() if isinstance(v, Dispatcher)}:

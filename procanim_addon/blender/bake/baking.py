@@ -17,12 +17,12 @@ from ...core.base.progress import Notifier, Progress, Reporter, TimeEstimator, s
 from ...core.base.stopwatch import Stopwatch
 from ...core.cache.bake_folder import Bake, new_bake_name
 from ...core.cache.manifest import Manifest
-from ...core.runtime.child import Child, start_worker
 from ...core.runtime.child_side import DISK_FULL
 from ...core.runtime.runs import Run, run_to_end
+from ...core.runtime.workers import Work, start_worker, warm_up
 from ...core.solvers import group
 from ...core.solvers.registry import KINDS
-from ..base import timeline, user_folders
+from ..base import compat, timeline, user_folders
 from ..base.scenes import scene_of
 from ..curves import live
 from ..kinds import adapters
@@ -86,7 +86,9 @@ class BakeRun(Run):
         self._estimator, self._began = TimeEstimator(), time.monotonic()
         self._watch = Stopwatch()
         prints = prepare(obj)
-        members = list(prints)
+        members, self.kind = list(prints), simulation.kind_of(obj).name
+        compat.has_openvdb()  # It may add to sys.path, which would outdate the worker.
+        warm_up(user_folders.kernels(), self.kind)
         #: The names of all the objects that it bakes.
         self.names = [member.name for member in members]
         with groups.about_any(self.name, self.names):
@@ -155,7 +157,7 @@ class BakeRun(Run):
             is_disk = isinstance(error, resources.DiskTooFull)
             raise takes.with_clean_up_offer(error) if is_disk else error from None
 
-    def _start(self, obj: bpy.types.Object, first: Chunk | None, fresh: bool) -> Child:
+    def _start(self, obj: bpy.types.Object, first: Chunk | None, fresh: bool) -> Work:
         bake = self._bake
         try:
             for share in self._shares:
@@ -176,7 +178,7 @@ class BakeRun(Run):
             for share in self._shares if fresh else ():
                 retention.delete(share.bake)
             raise write_failure(bake.folder.parent, error) from None
-        return start_worker(bake.folder, user_folders.kernels())
+        return start_worker(bake.folder, user_folders.kernels(), "runtime.bake_loop", self.kind)
 
     def _send(self, chunk: Chunk) -> None:
         known = self._manifest.chunk_hashes
@@ -234,7 +236,7 @@ class BakeRun(Run):
                     for obj, share in members:
                         self._show_new_frames(obj, share)
                     return True
-                if not self.cancelled and self._worker.process.returncode:
+                if not self.cancelled and self._worker.returncode:
                     raise self._worker_failure()
                 for obj, share in () if self.cancelled else members:
                     adapters.result_of(obj).deliver(obj, share.bake)
@@ -277,7 +279,7 @@ class BakeRun(Run):
             adapters.result_of(obj).reload(obj)
 
     def _worker_failure(self) -> ProcAnimError:
-        if self._worker.process.returncode == DISK_FULL:
+        if self._worker.returncode == DISK_FULL:
             return self._write_failure(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
         error = self._worker.error("the solver stopped", "Resume to go on from there.")
         is_refusal = isinstance(error, InputError)

@@ -10,6 +10,7 @@ from typing import Any
 import bpy
 from bpy.app import handlers
 
+from ...core.runtime import workers
 from ..assets import models
 from ..base import events, file_stamps, run_timer
 from ..curves import live
@@ -114,6 +115,7 @@ def _at_exit() -> None:
     for run in list(baking.running.values()):
         run.abandon()
     run_timer.stop_those_using_file()
+    workers.dismiss()
     file_events.close_file()
 
 

@@ -1,4 +1,4 @@
-"""Lets Ctrl-C stop a render."""
+"""Renders so that Ctrl-C stops it, and on no more threads than there are cores to be had."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from typing import Any
 
 import bpy
+
+from ...core.base import resources
 
 
 def render(**options: Any) -> None:
@@ -24,6 +26,17 @@ def render(**options: Any) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(number) is signal.default_int_handler:
                 cleanup.callback(signal.signal, number, signal.signal(number, note))
+        scene = bpy.data.scenes[options["scene"]] if "scene" in options else bpy.context.scene
+        _limit_threads(scene.render, cleanup)
         result = bpy.ops.render.render(**options)
     if caught or "FINISHED" not in result:
         raise KeyboardInterrupt
+
+
+def _limit_threads(settings: bpy.types.RenderSettings, cleanup: ExitStack) -> None:
+    """Blender's Auto-Detect counts the machine's cores, whatever a container allows."""
+    if settings.threads_mode == "AUTO" and settings.threads > (cores := resources.cores()):
+        cleanup.callback(setattr, settings, "threads_mode", "AUTO")
+        settings.threads_mode = "FIXED"
+        cleanup.callback(setattr, settings, "threads", settings.threads)
+        settings.threads = cores

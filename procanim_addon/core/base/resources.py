@@ -1,17 +1,19 @@
-"""Refuses a job that would not fit in the available memory or disk space."""
+"""The cores, memory and disk space that are to be had, and refusing a job that would not fit."""
 
 from __future__ import annotations
 
 import ctypes
+import math
 import os
 import shutil
 import sys
 from pathlib import Path
 
+from . import cgroups
 from .errors import InputError
 from .files import nearest_existing
 
-_WORKER_MEMORY = 200_000_000
+WORKER_MEMORY = 200_000_000
 
 
 class DiskTooFull(InputError):
@@ -27,15 +29,22 @@ def format_size(size: float) -> str:
     return f"{size:,.1f} TB"
 
 
+def cores() -> int:
+    """Return how many cores this process can keep busy, within any container's cpuset and quota."""
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    return math.ceil(min(len(os.sched_getaffinity(0)), cgroups.cores()))
+
+
+def threads() -> int:
+    """Return how many threads bakes have between them: NUMBA_NUM_THREADS, or one for each core."""
+    chosen = os.environ.get("NUMBA_NUM_THREADS", "").strip()
+    return int(chosen) if chosen.isdecimal() and int(chosen) else cores()
+
+
 def _linux_memory() -> int:
     lines = dict(line.split(":") for line in Path("/proc/meminfo").read_text().splitlines())
-    available = int(lines["MemAvailable"].split()[0]) * 1024
-    # A container on a render farm may have far less than its machine.
-    for limit in ("memory.max", "memory/memory.limit_in_bytes"):
-        path = Path("/sys/fs/cgroup", limit)
-        if path.exists() and (text := path.read_text().strip()).isdigit():
-            available = min(available, int(text))
-    return available
+    return int(min(int(lines["MemAvailable"].split()[0]) * 1024, cgroups.free_memory()))
 
 
 def available_memory() -> int:
@@ -55,7 +64,7 @@ def require(memory: int, disk: int, folder: Path, bulk: str) -> None:
 
     `bulk` names the settings to lower, for the message.
     """
-    memory += _WORKER_MEMORY
+    memory += WORKER_MEMORY
     if memory > (available := available_memory()):
         raise InputError(
             f"this bake needs about {format_size(memory)} of memory and {format_size(available)} "

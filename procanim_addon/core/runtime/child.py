@@ -8,8 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from ..base.errors import ProcAnimError
 from .child_side import EXIT_CODES, GRACE_SECONDS, REPORT
@@ -29,9 +29,13 @@ class Child:
         # Output goes to a file: a pipe that nobody reads would fill up and stall the child.
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed in `close`
         self._deadline: float | None = None
+        self.killed = False
+        # The child's end stays open here too, or writing to a dead child would raise SIGPIPE.
+        theirs, ours = os.pipe()
+        self._theirs, self._stdin = open(theirs, "rb", 0), open(ours, "wb", 0)  # noqa: SIM115
         self.process = subprocess.Popen(
             command,
-            stdin=subprocess.PIPE,
+            stdin=self._theirs,
             stdout=self._log,
             stderr=self._log,
             env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"} | (environment or {}),
@@ -39,14 +43,37 @@ class Child:
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
 
-    def ask_to_stop(self) -> None:
-        """Close the child's stdin. `running` kills it if it has not ended in its grace period."""
-        if self._deadline is None and self.process.stdin:
-            self.process.stdin.close()
+    def send(self, message: object) -> None:
+        """Write a short message to the child's stdin. See `child_side.watch_parent`."""
+        self._stdin.write(json.dumps(message).encode() + b"\n")
+
+    def mark_log(self) -> None:
+        """Make the log not empty, in a way that needs no room on its disk.
+
+        Emptying it is how a child can answer, since Windows has no way to poll a pipe.
+        """
+        if self.log_is_empty():
+            os.ftruncate(self._log.fileno(), 1)
+
+    def log_is_empty(self) -> bool:
+        return not os.fstat(self._log.fileno()).st_size
+
+    def start_grace(self) -> None:
+        """Have `running` kill the child if it has not ended in its grace period."""
+        if self._deadline is None:
             self._deadline = time.monotonic() + GRACE_SECONDS + 0.1
+
+    def end_grace(self) -> None:
+        self._deadline = None
+
+    def ask_to_stop(self) -> None:
+        """Close the child's stdin, and start its grace period."""
+        self._stdin.close()
+        self.start_grace()
 
     def running(self) -> bool:
         if self._deadline is not None and time.monotonic() > self._deadline:
+            self.killed = True
             self.process.kill()
         return self.process.poll() is None
 
@@ -56,7 +83,7 @@ class Child:
         With no report, print its last output and return `Crashed`: "`stopped` (how). `fix`".
         """
         self._log.seek(max(self._log.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        lines = self._log.read().decode(errors="replace").strip("\0").strip().splitlines()
         code = self.process.returncode
         kind = next((kind for kind, its in EXIT_CODES.items() if its == code), ProcAnimError)
         for line in reversed(lines):
@@ -70,25 +97,16 @@ class Child:
     def close(self) -> None:
         """End the child, within a second."""
         self.ask_to_stop()
-        while self.running():
-            time.sleep(0.005)
+        self.wait_while(self.running)
+        self._theirs.close()
         self._log.close()
+
+    @staticmethod
+    def wait_while(running: Callable[[], bool]) -> None:
+        while running():
+            time.sleep(0.002)
 
     def kill(self) -> None:
         """End the child at once. For one that has no work to save."""
         self.process.kill()
         self.close()
-
-
-def start_worker(
-    bake_folder: Path, kernel_folder: Path, module: str = "runtime.bake_loop"
-) -> Child:
-    """Start the process in which a module of `core` works on the job in a bake's folder."""
-    environment = {
-        # Blender puts an extension's wheels on its own sys.path only.
-        "PYTHONPATH": os.pathsep.join(path for path in sys.path if path),
-        "OPENBLAS_NUM_THREADS": "1",  # Its idle threads spin, and no solver needs them.
-    }
-    script = Path(__file__).with_name("worker.py")
-    command = [sys.executable, "-P", str(script), str(bake_folder), str(kernel_folder), module]
-    return Child(command, environment)

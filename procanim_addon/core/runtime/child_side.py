@@ -1,7 +1,7 @@
 """The child's side of `child.Child`: reporting errors, and ending when the parent lets go.
 
-The child learns that it should stop when its stdin closes. That happens on Cancel, and also when
-the parent dies in any way at all.
+The child learns that it should stop when its stdin closes. That happens when the parent asks, and
+also when it dies in any way at all.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..base.errors import InputError, ProcAnimError
 
@@ -31,6 +31,8 @@ class Unfit(ProcAnimError):
 EXIT_CODES: dict[type[ProcAnimError], int] = {InputError: 4, Unfit: 5}
 #: A worker's exit code for a full disk, where a report might not get through.
 DISK_FULL = 3
+#: A worker's exit code when it has waited for a job for long enough.
+RETIRED = 6
 
 
 def report_error(error: ProcAnimError) -> int:
@@ -44,9 +46,21 @@ def report(message: object) -> None:
     print(f"{REPORT}{json.dumps(str(message))}", flush=True)
 
 
-def watch_parent(before_exit: Callable[[], None] = lambda: None) -> threading.Event:
+def empty_log() -> None:
+    """Discard all that this process has printed. See `Child.mark_log`."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os.lseek(1, 0, os.SEEK_SET)
+    os.ftruncate(1, 0)
+
+
+def watch_parent(
+    before_exit: Callable[[], None] = lambda: None,
+    hear: Callable[[Any], None] = lambda message: None,
+) -> threading.Event:
     """Return an event that is set when stdin closes. `before_exit` and the exit follow soon after.
 
+    `hear` is called, on another thread, with each message of `Child.send`, and last with None.
     The process also ends, with a report, if any thread dies: the others might wait for that one for
     ever.
     """
@@ -62,9 +76,13 @@ def watch_parent(before_exit: Callable[[], None] = lambda: None) -> threading.Ev
             os._exit(1)
 
     def wait() -> None:
-        while os.read(stdin, 1):
-            pass
+        rest = b""
+        while received := os.read(stdin, 4096):
+            *lines, rest = (rest + received).split(b"\n")
+            for line in lines:
+                hear(json.loads(line))
         stop.set()
+        hear(None)
         time.sleep(GRACE_SECONDS)
         end()
 

@@ -7,6 +7,7 @@ script that the second Blender runs.
 from __future__ import annotations
 
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..base import resources
 from ..base.errors import ProcAnimError
 from ..base.files import read_bytes
 from ..base.progress import Progress
@@ -137,5 +139,8 @@ class TaskRun(Run):
 def _command(blender: str) -> list[str]:
     script = str(Path(__file__).parents[2] / "task_child.py")
     if blender:
-        return [blender, "--background", "--python-exit-code", "1", "--python", script, "--"]
+        cores = resources.cores()  # Blender counts the machine's, whatever a container allows.
+        limit = ["--threads", str(cores)] if cores < (os.cpu_count() or 1) else []
+        python = ["--python-exit-code", "1", "--python", script]
+        return [blender, "--background", *limit, *python, "--"]
     return [sys.executable, "-P", script]

@@ -1,6 +1,13 @@
-"""The worker process: `python worker.py BAKE_FOLDER KERNEL_FOLDER MODULE`.
+"""The worker process: `python worker.py KIND`. It does one job after another for `workers.py`.
 
-MODULE is the module of `core` whose `run` does the work: by default, `runtime.bake_loop`.
+It first loads the solver of KIND, if one is named. Then these messages come on its stdin:
+
+    {"folder": ..., "module": ...}   call `run` of that module of `core` on the bake in that folder
+    {"threads": N}, {"stop": true}   about the last such job
+    {"load": KIND}                   load another solver, for a job that is to come
+
+When a job returns, the worker empties its log, which tells Blender so. If the job raises, or is too
+slow to stop, the worker exits. So nothing that a job leaves in a module may change a later one.
 
 It loads the add-on by its path under a fixed name, since its name in Blender depends on how it was
 installed. That is the name that the tests import, so they and their workers share compiled kernels.
@@ -8,15 +15,57 @@ installed. That is the name that the tests import, so they and their workers sha
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import importlib
 import importlib.util
 import os
+import queue
 import sys
+import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+#: How long it waits for another job.
+_IDLE_SECONDS = float(os.environ.get("PROCANIM_IDLE_SECONDS", "600"))
+
+
+class _Job:
+    def __init__(self, folder: str, module: str) -> None:
+        self.folder, self.module = Path(folder), module
+        self.stop, self.over = threading.Event(), threading.Event()
+
+
+class _Inbox:
+    """Hears Blender on the watchdog's thread, and hands the main thread what it has to do."""
+
+    def __init__(self) -> None:
+        #: Jobs and the names of kinds to load. None means that Blender has let go.
+        self.orders: queue.SimpleQueue[_Job | str | None] = queue.SimpleQueue()
+        self.job: _Job | None = None
+
+    def hear(self, message: dict[str, Any] | None) -> None:
+        from ..base import thread_share
+        from . import child_side
+
+        if message is None:
+            self.orders.put(None)
+            if self.job:
+                self.job.stop.set()
+        elif "load" in message:
+            self.orders.put(message["load"])
+        elif "threads" in message:
+            thread_share.limit = message["threads"]
+        elif "folder" in message:
+            self.job, thread_share.limit = _Job(**message), sys.maxsize
+            self.orders.put(self.job)
+        elif self.job:
+            self.job.stop.set()
+            if not self.job.over.wait(child_side.GRACE_SECONDS):
+                os._exit(1)
 
 
 def _load_numba() -> None:
@@ -31,15 +80,15 @@ def _load_numba() -> None:
         use_files()
 
 
-def _announce_compiling(flag: Path) -> None:
-    """Create the file `flag` whenever Numba compiles. A bake works without it."""
+def _announce_compiling(announce: Callable[[], None]) -> None:
+    """Call `announce` whenever Numba compiles. A bake works without it."""
     with suppress(ImportError, AttributeError):
         from numba.core import event
 
         class Announcer(event.Listener):
             def on_start(self, _: Any) -> None:
                 with suppress(OSError):
-                    flag.touch()
+                    announce()
 
             def on_end(self, _: Any) -> None:
                 pass
@@ -47,16 +96,20 @@ def _announce_compiling(flag: Path) -> None:
         event.register("numba:compile", Announcer())
 
 
-def main(bake_folder: str, kernels: str, module: str = "runtime.bake_loop") -> int:
-    """Run a module of `core` on the job in a folder, and return the exit code."""
+def main(kind: str) -> int:
+    """Do jobs until one fails or none comes, and return the exit code."""
     from . import child_side
 
-    stop = child_side.watch_parent()
-    os.environ["NUMBA_CACHE_DIR"] = kernels
+    inbox = _Inbox()
+    inbox.orders.put(kind)
+    child_side.watch_parent(hear=inbox.hear)
+    os.chdir(Path(sys.executable).parent)  # Windows cannot move or delete a process's folder.
 
-    from ..base.errors import ProcAnimError
-    from ..base.files import NO_SPACE, discard, write_failure
     from ..cache.bake_folder import Bake
+
+    def announce() -> None:
+        if inbox.job and not inbox.job.over.is_set():
+            Bake(inbox.job.folder).compiling_flag.touch()
 
     try:
         _load_numba()
@@ -67,20 +120,56 @@ def main(bake_folder: str, kernels: str, module: str = "runtime.bake_loop") -> i
             "another extension brings a newer Numba, Blender uses that one; disable the extension."
         )
         return 1
+    _announce_compiling(announce)
+    while True:
+        try:
+            order = inbox.orders.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            return child_side.RETIRED
+        if order is None:
+            return 1
+        if isinstance(order, str):
+            _load_solver(order)
+        elif code := _run(order):
+            return code
+        else:
+            order.over.set()
+            child_side.empty_log()
+            _give_back_memory()
+        gc.freeze()  # What is loaded stays, so later collections need not walk through it.
 
+
+def _load_solver(kind: str) -> None:
+    """Import what a bake of a kind needs. What goes wrong here is left for that bake to report."""
+    for module in ("runtime.bake_loop", f"solvers.{kind}.solver") if kind else ():
+        with suppress(Exception):
+            importlib.import_module(f"..{module}", __package__)
+
+
+def _give_back_memory() -> None:
+    gc.collect()
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # Only glibc has it, and only glibc needs it.
+            ctypes.CDLL(None).malloc_trim(0)
+
+
+def _run(job: _Job) -> int:
+    """Do a job. Return 0, or the exit code for how it failed."""
+    from ..base.errors import ProcAnimError
+    from ..base.files import NO_SPACE, discard, write_failure
+    from ..cache.bake_folder import Bake
     from ..compute.kernel_cache import SHIPPED_NUMBA, is_shipped_numba
+    from . import child_side
 
-    bake = Bake(Path(bake_folder))
+    bake = Bake(job.folder)
 
     def after_step() -> None:
         discard(bake.compiling_flag)
-        if not gc.isenabled():
-            gc.freeze()
-            gc.enable()
+        gc.enable()
 
-    _announce_compiling(bake.compiling_flag)
+    gc.disable()  # Until the first step: collecting while kernels load only costs time.
     try:
-        importlib.import_module(f"..{module}", __package__).run(bake, stop, after_step)
+        importlib.import_module(f"..{job.module}", __package__).run(bake, job.stop, after_step)
     except ProcAnimError as error:
         return child_side.report_error(error)
     except MemoryError:
@@ -104,7 +193,7 @@ def main(bake_folder: str, kernels: str, module: str = "runtime.bake_loop") -> i
 
 
 if __name__ == "__main__":
-    gc.disable()  # Until the first step: collecting while Numba loads only costs start-up time.
+    gc.disable()  # Collecting while Numba loads only costs start-up time.
     _spec = importlib.util.spec_from_file_location(
         "procanim_addon", Path(__file__).parents[2] / "__init__.py"
     )

@@ -15,8 +15,8 @@ import bpy
 from ....core.base.errors import ProcAnimError
 from ....core.base.files import write_failure
 from ....core.cache.bake_folder import Bake
-from ....core.runtime.child import Child, start_worker
 from ....core.runtime.preview_requests import PreviewRequest
+from ....core.runtime.workers import Work, start_worker
 from ...base import timeline, user_folders
 from ...base.scenes import scene_of
 from ...curves import live as curves
@@ -47,7 +47,7 @@ class Session:
     """
 
     def __init__(self, obj: bpy.types.Object) -> None:
-        self.uid = obj.session_uid
+        self.uid, self._kind = obj.session_uid, simulation.kind_of(obj).name
         #: The names of its group's members by session_uid, as last seen.
         self.members = {member.session_uid: member.name for member in groups.members(obj)}
         self.error = ""
@@ -66,8 +66,8 @@ class Session:
     def _start_worker(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix=storage.PREVIEW_PREFIX))
         Bake(self._folder).job_folder.mkdir()
-        self.worker: Child = start_worker(
-            self._folder, user_folders.kernels(), "runtime.preview_loop"
+        self.worker: Work = start_worker(
+            self._folder, user_folders.kernels(), "runtime.preview_loop", self._kind
         )
 
     @property

@@ -16,8 +16,8 @@ from ....core.base.files import write_failure
 from ....core.base.job import Job
 from ....core.base.progress import Progress
 from ....core.cache.bake_folder import Bake
-from ....core.runtime.child import start_worker
 from ....core.runtime.runs import Run
+from ....core.runtime.workers import start_worker
 from ....core.solvers.motion import output
 from ...base import user_folders
 from ...base.digests import digest
@@ -104,7 +104,7 @@ class TrainRun(Run):
         if self._worker.running():
             return True
         try:
-            if self._worker.process.returncode:
+            if self._worker.returncode:
                 with about(self.name):
                     raise self._worker.error("training stopped", "Train again.")
             if obj := simulation.by_uid(bpy.data.objects, self._uid):
