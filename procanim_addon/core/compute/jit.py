@@ -1,11 +1,8 @@
-"""Compiles kernels with Numba, and spreads them over the cores."""
+"""Compiles kernels with Numba. With `parallel`, this is all that a module of kernels needs."""
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +10,8 @@ import numba
 import numpy as np
 
 from . import kernel_cache
+from .pool import THREADS as THREADS
+from .pool import parallel as parallel
 
 kernel_cache.install()
 
@@ -37,32 +36,6 @@ bare_kernel = _compiler(cache=True, _nrt=False)
 bare_helper = _compiler(forceinline=True, _nrt=False, **_INNER)
 #: A bare helper too large to copy into each caller.
 routine = _compiler(_nrt=False, **_INNER)
-
-THREADS: int = numba.config.NUMBA_NUM_THREADS
-_pool = ThreadPoolExecutor(max(THREADS - 1, 1))
-
-
-def parallel(function: Callable[..., Any], count: int, *args: Any, grain: int) -> None:
-    """Call `function(start, stop, *args)` on pieces of range(count) no smaller than `grain`.
-
-    Threads take pieces as they fall idle, since the cost of a piece varies with density and one
-    core is often busy writing. Each item's result must not depend on the piece that it falls in.
-    """
-    size, ends = max(grain, -(-count // (6 * THREADS))), [0]
-    while left := count - ends[-1]:
-        # The last pieces are smaller, so that no thread waits long for another to finish.
-        ends.append(ends[-1] + min(max(left // (2 * THREADS), grain), size, left))
-    pieces = iter(list(itertools.pairwise(ends)))
-
-    def work() -> None:
-        for start, stop in pieces:
-            function(start, stop, *args)
-
-    others = [_pool.submit(work) for _ in range(min(THREADS, count // size) - 1)]
-    work()
-    for other in others:
-        if not other.cancel():
-            other.result()
 
 
 def aligned(*shape: int) -> np.ndarray:

@@ -31,6 +31,10 @@ _GAP = re.compile(rb"(\r?\n){3}(@|def |class )")
 _FOLDER = re.compile(r".+-[0-9a-f]{16}")
 #: Another version of the add-on may be in use beside this one, so its kernels go only when old.
 _KEPT_SECONDS = 30 * 86400
+#: Modules of this package from which nothing is compiled, so that no kernel depends on them.
+_UNHASHED = {
+    str(Path(__file__).with_name(f"{name}.py")) for name in ("pool", "kernel_cache", "kernel_files")
+}
 
 
 @functools.cache
@@ -70,7 +74,7 @@ def folder_name(path: Path) -> str:
     """Return a module's cache folder name, which hashes it and all that it imports."""
     found, waiting = {str(path)}, [str(path)]
     while waiting:
-        new = set(_read(waiting.pop())[1]) - found
+        new = set(_read(waiting.pop())[1]) - found - _UNHASHED
         found |= new
         waiting += new
     digest = hashlib.sha256(b"".join(sorted(_read(module)[0] for module in found)))

@@ -8,46 +8,43 @@ that waits in vain leaves the kernel to sleep, which frees its core for the one 
 from __future__ import annotations
 
 from collections.abc import Callable
-from threading import Event
 from typing import Any
 
 import numpy as np
+from llvmlite import binding, ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ..base import waiting
-from .jit import THREADS, bare_helper, parallel
+from . import pool
+from .jit import bare_helper
 
 #: Slots of the barrier's array, a cache line apart. A task's slot holds the last round that
 #: claimed it, plus one.
 _LINE = 16
 _ROUND, _FINISHED, _TASKS = 0, _LINE, 2 * _LINE
-#: Spins before a thread gives up: about a fifth of a millisecond.
-_MAX_SPINS = 600_000
-#: In seconds. Each sleep of a thread is twice as long as its last.
-_FIRST_SLEEP, _LONGEST_SLEEP = 1e-4, 1e-2
+#: These never change, and so share the round's line, which every thread reads anyway.
+_PATIENCE, _OBSERVER = 1, 2
+#: What an observer is told.
+TASK_ENDED, ROUND_ENDED = 0, 1
 
 
 def thread_count(tasks: int) -> int:
     """Return how many threads share so many tasks."""
-    return min(THREADS, tasks)
+    return min(pool.threads_now(), tasks)
+
+
+def make(tasks: int, observer: int = 0) -> np.ndarray:
+    """Return a barrier. `observer` is the address of a C function of an int64, to time it with."""
+    barrier = np.zeros(_TASKS + tasks * _LINE, np.int64)
+    barrier[_PATIENCE], barrier[_OBSERVER] = pool.patience(), observer
+    return barrier
 
 
 def run_on_threads(kernel: Callable[..., bool], tasks: int, *args: Any) -> None:
     """Call `kernel(barrier, first task, *args)` on several threads, each until it returns True."""
-    barrier, threads = np.zeros(_TASKS + tasks * _LINE, np.int64), thread_count(tasks)
-    over = Event()
-
-    def work(thread: int, _: int) -> None:
-        sleep = _FIRST_SLEEP
-        try:
-            while not (over.is_set() or kernel(barrier, thread * tasks // threads, *args)):
-                waiting.wait(over, sleep)
-                sleep = min(2 * sleep, _LONGEST_SLEEP)
-        finally:
-            over.set()
-
-    parallel(work, threads, grain=1)
+    barrier, threads = make(tasks), thread_count(tasks)
+    pool.until_one_is_done(lambda n: kernel(barrier, n * tasks // threads, *args), threads)
 
 
 def _atomic(operation: str) -> Any:
@@ -78,6 +75,31 @@ def _read(_: Any, barrier: Any, slot: Any) -> Any:
     return types.int64(barrier, types.intp), generate
 
 
+@intrinsic
+def _pause(_: Any) -> Any:
+    """Rest for some nanoseconds, which leaves the core to its other hyperthread and saves power."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # ARM's own hint, `yield`, takes no time at all. Flushing the pipeline does.
+        is_x86 = binding.get_process_triple().startswith("x86")
+        name = "llvm.x86.sse2.pause" if is_x86 else "llvm.aarch64.isb"
+        values = [] if is_x86 else [ir.IntType(32)(15)]
+        shape = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
+
+    return types.void(), generate
+
+
+@intrinsic
+def _tell(_: Any, observer: Any, event: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, args[0])):
+            shape = ir.FunctionType(ir.VoidType(), [args[1].type])
+            builder.call(builder.inttoptr(args[0], shape.as_pointer()), args[1:])
+
+    return types.void(types.int64, types.int64), generate
+
+
 @bare_helper
 def current(barrier: np.ndarray) -> int:
     """Return the current round's number, which only rises, from 0."""
@@ -97,19 +119,22 @@ def claim(barrier: np.ndarray, task: int, round_number: int) -> bool:
 @bare_helper
 def is_last(barrier: np.ndarray, tasks: int) -> bool:
     """Report a task as finished. If it was the round's last, the caller must `begin` another."""
+    _tell(barrier[_OBSERVER], TASK_ENDED)
     return (_add(barrier, _FINISHED, 1) + 1) % tasks == 0
 
 
 @bare_helper
 def begin(barrier: np.ndarray, round_number: int) -> None:
     """Start a round, which releases the waiting threads."""
+    _tell(barrier[_OBSERVER], ROUND_ENDED)
     _set(barrier, _ROUND, round_number)
 
 
 @bare_helper
 def wait(barrier: np.ndarray, round_number: int) -> bool:
     """Spin until the round ends, and return False if that takes too long."""
-    spins = 0
-    while spins < _MAX_SPINS and current(barrier) == round_number:
-        spins += 1
-    return spins < _MAX_SPINS
+    for _ in range(barrier[_PATIENCE]):
+        if current(barrier) != round_number:
+            return True
+        _pause()
+    return False

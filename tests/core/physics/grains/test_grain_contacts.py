@@ -1,11 +1,9 @@
 """Grains against each other: the search, the contact law, sleep and repeatability."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 
-from procanim_addon.core.compute import jit, spin_barrier
+from procanim_addon.core.compute import pool
 from procanim_addon.core.physics.grains import pairs
 from procanim_addon.core.solvers.emitter import extras, layout
 from support.emitter_rig import WEIGHTLESS, Collider, Rig, ball_mesh, pose
@@ -151,13 +149,10 @@ def test_results_are_the_same_on_any_threads_and_after_resuming(monkeypatch):
     whole = pouring().run(6)
     halfway = whole.solver.state()
     wanted = whole.run(5).solver.state()
-    for module in (jit, spin_barrier):
-        monkeypatch.setattr(module, "THREADS", 3)
-    with ThreadPoolExecutor(2) as pool:
-        monkeypatch.setattr(jit, "_pool", pool)
-        resumed = pouring()
-        resumed.solver.restore(halfway)
-        resumed.frame = 6
-        found = resumed.run(5).solver.state()
+    monkeypatch.setattr(pool, "THREADS", 3)
+    resumed = pouring()
+    resumed.solver.restore(halfway)
+    resumed.frame = 6
+    found = resumed.run(5).solver.state()
     assert len(wanted["grains.pair_counts"]) > 2048
     assert [name for name in wanted if wanted[name].tobytes() != found[name].tobytes()] == []

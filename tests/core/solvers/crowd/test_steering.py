@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.base.errors import InputError
-from procanim_addon.core.compute import jit
+from procanim_addon.core.compute import pool
 from procanim_addon.core.physics.colliders import settings as colliders
 from procanim_addon.core.solvers.crowd import gaits
 from procanim_addon.core.solvers.crowd.agents import Build
@@ -276,7 +276,7 @@ class TestRepeatable:
     def test_the_number_of_threads_changes_nothing(self, monkeypatch):
         outputs = []
         for threads in (1, 5):
-            monkeypatch.setattr(jit, "THREADS", threads)
+            monkeypatch.setattr(pool, "THREADS", threads)
             outputs.append(busy(count=5000).play(0.5).outputs[-1])
         assert all(outputs[0][name].tobytes() == outputs[1][name].tobytes() for name in outputs[0])
 

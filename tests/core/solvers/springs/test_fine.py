@@ -1,12 +1,10 @@
 """Fine cloth's yarns and bending matrix, on meshes small enough to be quick."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from scipy.spatial import Delaunay
 
-from procanim_addon.core.compute import jit, spin_barrier
+from procanim_addon.core.compute import pool
 from procanim_addon.core.solvers.springs import body, patches, time_step
 from procanim_addon.core.solvers.springs.fine import tracing
 from support.contact_rig import Group, crossings, placed, tube
@@ -193,13 +191,10 @@ def test_layers_keep_apart_and_neither_threads_nor_resuming_change_a_bit(monkeyp
     whole.run(4)
     shapes = [member.job.static[body.names.TRIANGLES] for member in whole.solver.members]
     assert crossings(*zip(whole.positions, shapes, strict=True)) == 0
-    with ThreadPoolExecutor(3) as pool:
-        monkeypatch.setattr(jit, "_pool", pool)
-        for module in (jit, spin_barrier):
-            monkeypatch.setattr(module, "THREADS", 3)
-        resumed = layers()
-        resumed.solver.restore(saved)
-        resumed.frame = 3
-        resumed.run(4)
+    monkeypatch.setattr(pool, "THREADS", 3)
+    resumed = layers()
+    resumed.solver.restore(saved)
+    resumed.frame = 3
+    resumed.run(4)
     for ours, theirs in zip(resumed.positions, whole.positions, strict=True):
         np.testing.assert_array_equal(ours, theirs)

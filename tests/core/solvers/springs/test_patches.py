@@ -1,11 +1,9 @@
 """Cutting a body into patches and its hinges into fans loses nothing, on any number of threads."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 
-from procanim_addon.core.compute import jit, spin_barrier
+from procanim_addon.core.compute import pool
 from procanim_addon.core.solvers.springs import bending, patches, topology
 from procanim_addon.core.solvers.springs.mesh import weld
 from support.emitter_rig import Collider, ball_mesh, pose
@@ -21,15 +19,12 @@ def wavy(count):
 @pytest.mark.parametrize("threads", [2, 8])
 def test_threads_change_no_bit(monkeypatch, threads):
     def frames(count):
-        with ThreadPoolExecutor(count) as pool:
-            monkeypatch.setattr(jit, "_pool", pool)
-            for module in (jit, spin_barrier):
-                monkeypatch.setattr(module, "THREADS", count)
-            ball = [Collider("sphere", pose((0, 0, -0.55), scale=0.5))]
-            settings = COTTON | {"self_collision": True, "wind": (3, 1, 0)}
-            rig = Rig(wavy(48), ball, pins=list(range(48)), **settings)
-            assert rig.solver.members[0].body.partition.count == 8
-            return rig.frames(6)
+        monkeypatch.setattr(pool, "THREADS", count)
+        ball = [Collider("sphere", pose((0, 0, -0.55), scale=0.5))]
+        settings = COTTON | {"self_collision": True, "wind": (3, 1, 0)}
+        rig = Rig(wavy(48), ball, pins=list(range(48)), **settings)
+        assert rig.solver.members[0].body.partition.count == 8
+        return rig.frames(6)
 
     monkeypatch.setattr(patches, "_MIN_ROWS", 256)
     np.testing.assert_array_equal(frames(threads), frames(1))

@@ -1,10 +1,8 @@
 """The list of pairs does not depend on the threads or the room that it was made with."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
-from procanim_addon.core.compute import jit, spin_barrier
+from procanim_addon.core.compute import pool
 from procanim_addon.core.solvers.springs.contact import pair_list
 from support.contact_rig import ADDED, Group, crossings, placed
 from support.emitter_rig import pose
@@ -24,8 +22,5 @@ def test_threads_and_a_lack_of_room_change_no_bit(monkeypatch):
 
     for name, value in (("_CANDIDATES", 16), ("_PAIRS_AN_ITEM", 0), ("_MIN_ITEMS", 0)):
         monkeypatch.setattr(pair_list, name, value)
-    for module in (jit, spin_barrier):
-        monkeypatch.setattr(module, "THREADS", 3)
-    with ThreadPoolExecutor(2) as pool:
-        monkeypatch.setattr(jit, "_pool", pool)
-        np.testing.assert_array_equal(np.vstack(positions()), np.vstack(expected))
+    monkeypatch.setattr(pool, "THREADS", 3)
+    np.testing.assert_array_equal(np.vstack(positions()), np.vstack(expected))
