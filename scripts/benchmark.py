@@ -13,9 +13,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-from benchmarks import catalogue, chart, record, tables
+from benchmarks import catalogue, chart, measures, record, tables
 from benchmarks.measures import Figures
 from tooling import environment, errors
 
@@ -46,26 +47,48 @@ def _options() -> argparse.Namespace:
         metavar="FILE",
         help="start from these figures, and measure nothing but what --only names",
     )
+    parser.add_argument("--rounds", type=int, metavar="N", help="time each of our bakes N times")
+    parser.add_argument(
+        "--work",
+        type=int,
+        metavar="THREADS",
+        help="in place of timing a bake, list its work and critical path with so many threads",
+    )
     parser.add_argument("--in", dest="folder", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.frames < 2:
         parser.error("--frames must be 2 or more, as the first frame is only the starting state")
+    if any(count is not None and count < 1 for count in (options.rounds, options.work)):
+        parser.error("--rounds and --work must be 1 or more")
+    if options.work and (options.json or options.report or sys.platform != "linux"):
+        parser.error("--work needs Linux, and measures no time for --json or --report to keep")
     return options
 
 
-def _measure(case: str, frames: int) -> Figures | None:
+def _measure(case: str, options: argparse.Namespace) -> Figures | None:
     """Run a case in a process of its own, so that it inherits no other's memory or caches."""
+    passed = {name: getattr(options, name) for name in ("frames", "rounds", "work")}
+    command = [sys.executable, __file__, *(f"--{n}={v}" for n, v in passed.items() if v)]
+    variables = {name: text for name, text in os.environ.items() if name != "NUMBA_NUM_THREADS"}
+    if case in catalogue.WITH_AVX2 or options.work:
+        variables |= record.avx2()
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, __file__, f"--frames={frames}", "--only", case, "--in", folder]
-        scratch = os.environ | {"TMPDIR": folder}
-        subprocess.run(command, check=False, stdout=subprocess.DEVNULL, env=scratch)
+        command += ["--only", case, "--in", folder]
+        variables["TMPDIR"] = folder
+        subprocess.run(command, check=False, stdout=subprocess.DEVNULL, env=variables)
         result = Path(folder, "result.json")
         return json.loads(result.read_text()) if result.exists() else None
 
 
-def _measure_here(case: str, frames: int, folder: Path) -> None:
+def _measure_here(case: str, options: argparse.Namespace) -> None:
     sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-    figures = catalogue.CASES[case](frames, folder)
+    if options.work:
+        from benchmarks.work import recording
+
+        measures.method = partial(recording.listed, threads=options.work)
+    elif options.rounds:
+        measures.method = lambda obj, frames, _: measures.median_bake(obj, frames, options.rounds)
+    figures = catalogue.CASES[case](options.frames, folder := options.folder)
     (folder / "result.json").write_text(json.dumps(figures))
     os._exit(0)  # bpy 4.5 can hang on its way out.
 
@@ -86,14 +109,14 @@ def main() -> int:
     if cases and importlib.util.find_spec("bpy") is None:
         return environment.hand_over(environment.prepare(dev=False), [__file__, *sys.argv[1:]])
     if options.folder:
-        _measure_here(cases[0], options.frames, options.folder)
+        _measure_here(cases[0], options)
 
     results = record.load(options.earlier) if options.earlier else record.Record()
     _write(results, options)  # A path that cannot be written shows now, not after the first case.
     failed = []
     for case in cases:
         began = time.monotonic()
-        figures = _measure(case, options.frames)
+        figures = _measure(case, options)
         if figures is None:
             failed.append(case)
         elif figures:

@@ -16,6 +16,7 @@ from . import (
     motion,
     sampling,
     scrubbing,
+    short,
     smoke,
     springs,
 )
@@ -25,6 +26,7 @@ from .scenes import SCENES
 _SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | clothes.CASES | gas.CASES | smoke.CASES
 _SIMULATIONS |= crowd.CASES
 _OTHERS = {
+    "short": short.PEERS | short.OURS,
     "sand": grains.CASES,
     "scrubbing": scrubbing.CASES,
     "sampling": sampling.CASES,
@@ -39,12 +41,16 @@ _TENFOLD = [scene.tenfold for scene in SCENES if scene.tenfold]
 GROUPS = {
     "scenes": _SCENES,
     "tenfold": _TENFOLD,
+    "short_ours": list(short.OURS),
+    "short_peers": list(short.PEERS),
     "clothes": list(clothes.CASES),
     "smoke": list(smoke.CASES),
     "crowd": list(crowd.CASES),
     "variants": [case for case in _SIMULATIONS if case not in _SCENES + _TENFOLD],
     **{group: list(cases) for group, cases in _OTHERS.items()},
 }
+#: Cases whose kernels are compiled for AVX2, which most artists have, even if there is AVX-512.
+WITH_AVX2 = set(short.OURS)
 USUAL = ("scenes", "tenfold", "scrubbing", "sampling")
 
 

@@ -139,7 +139,7 @@ def _bake(scene: Dressed, frames: int, folder: Path) -> Figures:
         _select(garment)
         bpy.ops.procanim.add(kind="springs")
         api.update(garment, pin_group=PINS if PINS in garment.vertex_groups else "")
-    figures = measures.bake(scene.garments[0], frames, folder)
+    figures = measures.bake(scene.garments[0], frames, folder, measures.ROUNDS)
     states = [api.status(garment) for garment in scene.garments]
     if any(state.state != "baked" for state in states):
         raise RuntimeError("The garments were not baked together.")

@@ -48,7 +48,7 @@ def _outcome(position: Any) -> Figures:
     }
 
 
-def _peer(frames: int, _: Path) -> Figures:
+def peer(frames: int, _: Path) -> Figures:
     import bpy
     import numpy as np
 
@@ -88,7 +88,7 @@ def _emitter(frames: int, mesh: bool = False, **settings: Any) -> Any:
     return api.add("emitter", **values)
 
 
-def _bake(frames: int, folder: Path, rounds: int = 1, **options: Any) -> Figures:
+def bake(frames: int, folder: Path, rounds: int = 1, **options: Any) -> Figures:
     from procanim_addon import api
 
     frames = min(frames, _FRAMES)
@@ -104,7 +104,7 @@ def _bake(frames: int, folder: Path, rounds: int = 1, **options: Any) -> Figures
 def _default_bake(frames: int, folder: Path) -> Figures:
     from procanim_addon.core.solvers.registry import KINDS
 
-    return _bake(frames, folder, integrator=KINDS["emitter"].settings["integrator"].default)
+    return bake(frames, folder, integrator=KINDS["emitter"].settings["integrator"].default)
 
 
 def _guided(frames: int, folder: Path) -> Figures:
@@ -135,19 +135,19 @@ def _on_goal(frames: int, folder: Path) -> Figures:
 
 
 def _tenfold(frames: int, folder: Path) -> Figures:
-    bake = partial(_bake, min(frames, _TENFOLD_FRAMES))
-    return measures.tenfold(bake, folder, burst=(_COUNT, _LARGE_COUNT))
+    one_size = partial(bake, min(frames, _TENFOLD_FRAMES))
+    return measures.tenfold(one_size, folder, burst=(_COUNT, _LARGE_COUNT))
 
 
 def _large(frames: int, folder: Path) -> Figures:
     measures.checkpoint_every_frame()
-    return _bake(min(frames, _LARGE_FRAMES), folder, burst=_LARGE_COUNT)
+    return bake(min(frames, _LARGE_FRAMES), folder, burst=_LARGE_COUNT)
 
 
 def _small(_: int, folder: Path) -> Figures:
     """Compile every kernel, with a small bake that reaches both primitive and mesh colliders."""
-    _bake(2 * _FPS, folder, burst=1000, mesh=True)
-    return _bake(2 * _FPS, folder, burst=1000)
+    bake(2 * _FPS, folder, burst=1000, mesh=True)
+    return bake(2 * _FPS, folder, burst=1000)
 
 
 def steps(emitter: Any, frames: int) -> Iterator[tuple[float, Any]]:
@@ -213,12 +213,12 @@ def _steady(_frames: int, _folder: Path) -> Figures:
 
 
 CASES: dict[str, Case] = {
-    "blender_particles": _peer,
-    "emitter": partial(_bake, rounds=ROUNDS),
+    "blender_particles": peer,
+    "emitter": partial(bake, rounds=ROUNDS),
     "emitter_x10": _tenfold,
     "emitter_default": _default_bake,
     "emitter_goal": _on_goal,
-    "emitter_mesh": lambda frames, folder: _bake(frames, folder, mesh=True),
+    "emitter_mesh": lambda frames, folder: bake(frames, folder, mesh=True),
     "emitter_guided": _guided,
     "emitter_solver": _solver,
     "emitter_solver_mesh": lambda frames, folder: _solver(frames, folder, mesh=True),

@@ -35,10 +35,10 @@ def _radius(count: int) -> float:
     return (3 * count / (4 * math.pi)) ** (1 / 3)
 
 
-def _peer(frames: int, _: Path, count: int = _COUNT) -> Figures:
+def peer(frames: int, _: Path, count: int = _COUNT, longest: int = _PEER_FRAMES) -> Figures:
     import bpy
 
-    frames = min(frames, _PEER_FRAMES)
+    frames = min(frames, longest)
     leader = _scene(frames)
     bpy.ops.mesh.primitive_ico_sphere_add(radius=_radius(count), subdivisions=4)
     emitter = bpy.context.object
@@ -58,7 +58,7 @@ def _peer(frames: int, _: Path, count: int = _COUNT) -> Figures:
     return figures | {"moved_m": sum(p.location.x for p in system.particles) / count}
 
 
-def _ours(frames: int, folder: Path, count: int = _COUNT, rounds: int = 1) -> Figures:
+def ours(frames: int, folder: Path, count: int = _COUNT, rounds: int = 1) -> Figures:
     import procanim_addon
     from procanim_addon import api
 
@@ -69,7 +69,7 @@ def _ours(frames: int, folder: Path, count: int = _COUNT, rounds: int = 1) -> Fi
 
 
 def _tenfold(frames: int, folder: Path, count: int = _COUNT) -> Figures:
-    bake = partial(_ours, min(frames, _TENFOLD_FRAMES))
+    bake = partial(ours, min(frames, _TENFOLD_FRAMES))
     return measures.tenfold(bake, folder, count=(count, 10 * count))
 
 
@@ -102,15 +102,15 @@ def _solver(density: float = 1, straggler: bool = False) -> Figures:
 
 
 CASES: dict[str, Case] = {
-    "blender_boids": _peer,
-    "reference": partial(_ours, rounds=ROUNDS),
+    "blender_boids": peer,
+    "reference": partial(ours, rounds=ROUNDS),
     "flock_x10": _tenfold,
-    "blender_boids_10k": partial(_peer, count=_COUNT // 10),
-    "flock_10k": partial(_ours, count=_COUNT // 10, rounds=ROUNDS),
+    "blender_boids_10k": partial(peer, count=_COUNT // 10),
+    "flock_10k": partial(ours, count=_COUNT // 10, rounds=ROUNDS),
     "flock_10k_x10": partial(_tenfold, count=_COUNT // 10),
-    "short": lambda _, folder: _ours(_PEER_FRAMES, folder, rounds=ROUNDS),
-    "large": lambda frames, folder: _ours(frames, folder, 1_500_000),
-    "first_frame": lambda _, folder: _ours(2, folder, 1000),
+    "flock_one_second": lambda _, folder: ours(_PEER_FRAMES, folder, rounds=ROUNDS),
+    "large": lambda frames, folder: ours(frames, folder, 1_500_000),
+    "first_frame": lambda _, folder: ours(2, folder, 1000),
     "step": lambda *_: _solver(),
     "step_dense": lambda *_: _solver(density=100),
     "step_straggler": lambda *_: _solver(straggler=True),
@@ -119,7 +119,13 @@ CASES: dict[str, Case] = {
 
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     rows = (
-        ("Times faster than Boids, a one-second shot", "blender_boids", "short", "ms_a_frame", 1),
+        (
+            "Times faster than Boids, a one-second shot",
+            "blender_boids",
+            "flock_one_second",
+            "ms_a_frame",
+            1,
+        ),
         ("Cost a boid at 1,500,000, against 100,000", "large", "reference", "ms_a_frame", 1 / 15),
         ("Cost at 100 times the density", "step_dense", "step", "ms_a_step", 1),
         ("Cost with one boid 1,000 km away", "step_straggler", "step", "ms_a_step", 1),

@@ -49,6 +49,15 @@ def _bake(
     return figures | {"mean_particles": sum(counts) / frames}
 
 
+def default_volume(frames: int, folder: Path) -> Figures:
+    """Bake a million particles into the default volume, which has eight voxels for each cell."""
+    from procanim_addon.core.solvers.registry import KINDS
+
+    names = "upres", "soot_count", "solid_view", "all_points"
+    defaults = {name: KINDS["explosion"].settings[name].default for name in names}
+    return _bake(frames, folder, rounds=ROUNDS, particle_count=_PARTICLES, **defaults)
+
+
 def _tenfold(frames: int, folder: Path) -> Figures:
     bake = partial(_bake, frames, longest=_SHORT)
     return measures.tenfold(bake, folder, resolution=(_RESOLUTION, _TENFOLD_RESOLUTION))

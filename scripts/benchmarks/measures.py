@@ -118,16 +118,13 @@ def _bake_once(obj: Any, frames: int) -> Figures | None:
     return None if "compiling" in phases else whole | parts | figures
 
 
-def bake(obj: Any, frames: int, folder: Path, rounds: int = 1) -> Figures:
+def median_bake(obj: Any, frames: int, rounds: int) -> Figures:
     """Time a whole bake as a user has it: sampling, starting the worker, solving and writing.
 
-    The figures are all from one round, the median by time. The last round's cache stays.
+    The figures are all from one round, the median by time.
     """
-    import bpy
-
     from procanim_addon import api
 
-    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
     bakes = []
     for attempt in range(rounds + 1):
         if attempt:
@@ -139,12 +136,23 @@ def bake(obj: Any, frames: int, folder: Path, rounds: int = 1) -> Figures:
     else:
         raise RuntimeError("The worker compiles every time. Can it write in NUMBA_CACHE_DIR?")
     bakes.sort(key=lambda figures: figures["bake_s"])
-    return bakes[rounds // 2] | {
-        "fastest_s": bakes[0]["bake_s"],
-        "slowest_s": bakes[-1]["bake_s"],
-        "blender_mb": peak_megabytes("self"),
-        "cache_mb": api.status(obj).size / 1e6,
-    }
+    spread = {"fastest_s": bakes[0]["bake_s"], "slowest_s": bakes[-1]["bake_s"], "rounds": rounds}
+    return bakes[rounds // 2] | spread
+
+
+#: How `bake` measures. A case's process may put another way in its place, for any scene.
+method: Callable[[Any, int, int], Figures] = median_bake
+
+
+def bake(obj: Any, frames: int, folder: Path, rounds: int = 1) -> Figures:
+    """Save the file, and measure an object's bake. The last round's cache stays."""
+    import bpy
+
+    from procanim_addon import api
+
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
+    figures = method(obj, frames, rounds)
+    return figures | {"blender_mb": peak_megabytes("self"), "cache_mb": api.status(obj).size / 1e6}
 
 
 def tenfold(bake_one: Callable[..., Figures], folder: Path, **sizes: tuple[Any, Any]) -> Figures:

@@ -16,6 +16,13 @@ from .measures import Figures
 _MACHINE = "machine"
 
 
+def avx2() -> dict[str, str]:
+    """Return the variables with which Numba compiles for AVX2, if this processor has more."""
+    listing = Path("/proc/cpuinfo")
+    has_more = listing.exists() and "avx512f" in listing.read_text()
+    return {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": ""} if has_more else {}
+
+
 def _this_machine() -> str:
     processor, listing = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
     if listing.exists() and (named := listing.read_text().partition("model name")[2]):

@@ -194,6 +194,10 @@ def _bake(shot: _Shot, folder: Path, mesh: bool = False, rounds: int = 1) -> Fig
     return figures | _outcome(shot, sheet.data, played)
 
 
+def drape_on_mesh(frames: int, folder: Path) -> Figures:
+    return _bake(_DRAPE.within(frames), folder, mesh=True, rounds=ROUNDS)
+
+
 def _tenfold(shot: _Shot, folder: Path) -> Figures:
     def bake(folder: Path, rounds: int, side: int) -> Figures:
         return _bake(replace(shot, side=side).within(_TENFOLD_FRAMES), folder, rounds=rounds)

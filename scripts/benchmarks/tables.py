@@ -17,6 +17,7 @@ from . import (
     sampling,
     scenes,
     scrubbing,
+    short,
     smoke,
     springs,
 )
@@ -61,6 +62,18 @@ def _against_peers(rows: list[Row]) -> str:
         if row.ours or row.peer
     )
     return _table("Against Blender's solvers", head, cells)
+
+
+def _short(cases: dict[str, Figures]) -> str:
+    head = "Scene", "Frames", "Ours, s", "Peer, s", "Times faster"
+    cells = []
+    for key, shot in short.SHOTS.items():
+        ours, peer = (cases.get(f"{side}short_{key}") for side in ("", "blender_"))
+        if ours:
+            ratio = peer and peer["ms_a_frame"] / ours["ms_a_frame"]
+            times = (each and each["ms_a_frame"] * each["frames"] / 1000 for each in (ours, peer))
+            cells.append([shot.name, _frames(ours), *map(number, times), f"**{number(ratio)}**"])
+    return _table("Short shots", head, cells)
 
 
 def _split(rows: list[Row]) -> str:
@@ -131,6 +144,12 @@ def _others(cases: dict[str, Figures]) -> str:
 def markdown(record: Record) -> str:
     """Return all of a run's tables."""
     rows, cases = scenes.rows(record.cases), record.cases
-    parts = [f"{record.machine}.", _against_peers(rows), _split(rows), _tenfold(rows)]
+    parts = [
+        f"{record.machine}.",
+        _short(cases),
+        _against_peers(rows),
+        _split(rows),
+        _tenfold(rows),
+    ]
     parts += [_scrubbing(cases), _sampling(cases), _others(cases)]
     return "\n\n".join(filter(None, parts)) + "\n"

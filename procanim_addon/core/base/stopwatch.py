@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,16 +12,17 @@ _FILE = "timings"
 
 
 class Stopwatch:
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
+        self._clock = clock
         self.seconds = {"sampling": 0.0, "starting": 0.0, "solving": 0.0, "writing": 0.0}
         self._made, self._started = time.time(), 0.0
 
     @contextmanager
     def __call__(self, part: str) -> Iterator[None]:
         """Add the time spent inside to `part`. Each part is timed by one thread only."""
-        began = time.perf_counter()
+        began = self._clock()
         yield
-        self.seconds[part] += time.perf_counter() - began
+        self.seconds[part] += self._clock() - began
 
     def stepped(self) -> None:
         """Note that a step has finished. The first counts as start-up, since kernels load in it."""

@@ -1,0 +1,99 @@
+"""Native probes for the recorder: who holds the GIL, and when a barrier's tasks end. Linux only.
+
+They are LLVM's own language, since that compiles in milliseconds and needs no GIL to run.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import signal
+import time
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import numpy as np
+from llvmlite import binding
+
+#: In seconds. It is no round number, so as not to keep step with anything.
+_INTERVAL = 3.7e-4
+_MAX_EVENTS = 1 << 24
+_SAMPLES, _HELD, _PROFILING, _EVENTS = range(4)
+
+_SOURCE = """
+define void @sample(i32 %signal) {{
+  %answer = call i32 {holds_gil}()
+  %held = zext i32 %answer to i64
+  atomicrmw add ptr {samples}, i64 1 monotonic
+  atomicrmw add ptr {held}, i64 %held monotonic
+  %flag = load i64, ptr {profiling}
+  %on = icmp ne i64 %flag, 0
+  br i1 %on, label %interrupt, label %done
+interrupt:
+  call i32 {interrupt}(i32 %signal)
+  br label %done
+done:
+  ret void
+}}
+define void @observe(i64 %event) {{
+  %count = atomicrmw add ptr {events}, i64 1 monotonic
+  %index = urem i64 %count, {capacity}
+  %row = getelementptr [3 x i64], ptr {table}, i64 %index
+  call i32 {clock}(i32 {thread_clock}, ptr %row)
+  %kind = getelementptr i64, ptr %row, i64 2
+  store i64 %event, ptr %kind
+  ret void
+}}
+"""
+
+
+def _pointer(target: Any) -> str:
+    return f"inttoptr (i64 {ctypes.cast(target, ctypes.c_void_p).value} to ptr)"
+
+
+class Probes:
+    """Samples the main thread from now on. `profile` gets its frame while `profiling` is on."""
+
+    def __init__(self, profile: Callable[[int, FrameType | None], None]) -> None:
+        self._counters, libc = (ctypes.c_int64 * 4)(), ctypes.CDLL(None)
+        self._table = np.empty((_MAX_EVENTS, 3), np.int64)
+        names = "samples", "held", "profiling", "events"
+        source = _SOURCE.format(
+            **{n: _pointer(ctypes.addressof(self._counters) + 8 * i) for i, n in enumerate(names)},
+            holds_gil=_pointer(ctypes.pythonapi.PyGILState_Check),
+            interrupt=_pointer(ctypes.pythonapi.PyErr_SetInterruptEx),
+            clock=_pointer(libc.clock_gettime),
+            table=_pointer(self._table.ctypes.data),
+            capacity=_MAX_EVENTS,
+            thread_clock=time.CLOCK_THREAD_CPUTIME_ID,
+        )
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+        machine = binding.Target.from_default_triple().create_target_machine(jit=True)
+        self._engine = binding.create_mcjit_compiler(binding.parse_assembly(source), machine)
+        self._engine.finalize_object()
+        #: For `spin_barrier.make`.
+        self.observer: int = self._engine.get_function_address("observe")
+        #: Notes the time, as the barrier does.
+        self.observe = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self.observer)
+        signal.signal(signal.SIGALRM, profile)
+        libc.signal(signal.SIGALRM, ctypes.c_void_p(self._engine.get_function_address("sample")))
+        signal.setitimer(signal.ITIMER_REAL, _INTERVAL, _INTERVAL)
+
+    def read(self) -> tuple[float, int, int]:
+        """Return the thread's CPU seconds, the samples so far, and those with the GIL held."""
+        return time.thread_time(), self._counters[_SAMPLES], self._counters[_HELD]
+
+    def profiling(self, on: bool) -> None:
+        self._counters[_PROFILING] = on
+
+    def take_events(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each event since the last call but the first, and the CPU seconds before it."""
+        count, self._counters[_EVENTS] = self._counters[_EVENTS], 0
+        if count > _MAX_EVENTS:
+            raise RuntimeError("One call has more tasks than can be recorded. Raise _MAX_EVENTS.")
+        rows = self._table[:count]
+        return rows[1:, 2].copy(), np.diff(rows[:, 0]) + 1e-9 * np.diff(rows[:, 1])
+
+    def stop(self) -> None:
+        signal.setitimer(signal.ITIMER_REAL, 0)
