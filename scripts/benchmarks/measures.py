@@ -119,25 +119,28 @@ def _bake_once(obj: Any, frames: int) -> Figures | None:
 
 
 def median_bake(obj: Any, frames: int, rounds: int) -> Figures:
-    """Time a whole bake as a user has it: sampling, starting the worker, solving and writing.
+    """Time a whole bake as a user has it: sampling, solving and writing.
 
-    The figures are all from one round, the median by time.
+    The figures are all from one round, the median by time. Several rounds have a warm worker, and
+    `cold_s` is a bake before them that has to start one.
     """
     from procanim_addon import api
+    from procanim_addon.core.runtime import workers
 
-    bakes = []
-    for attempt in range(rounds + 1):
-        if attempt:
-            api.free(obj)
+    def again() -> Figures:
+        api.free(obj)
         if figures := _bake_once(obj, frames):
-            bakes.append(figures)
-        if len(bakes) == rounds:
-            break
-    else:
+            return figures
         raise RuntimeError("The worker compiles every time. Can it write in NUMBA_CACHE_DIR?")
+
+    workers.dismiss()
+    if not (cold := _bake_once(obj, frames)):
+        workers.dismiss()  # Its peak memory is the compiler's.
+        cold = again()
+    bakes = [again() for _ in range(rounds)] if rounds > 1 else [cold]
     bakes.sort(key=lambda figures: figures["bake_s"])
-    spread = {"fastest_s": bakes[0]["bake_s"], "slowest_s": bakes[-1]["bake_s"], "rounds": rounds}
-    return bakes[rounds // 2] | spread
+    spread = {"fastest_s": bakes[0]["bake_s"], "slowest_s": bakes[-1]["bake_s"]}
+    return bakes[rounds // 2] | spread | {"cold_s": cold["bake_s"], "rounds": rounds}
 
 
 #: How `bake` measures. A case's process may put another way in its place, for any scene.

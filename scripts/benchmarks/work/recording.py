@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 import tempfile
 import time
@@ -74,6 +73,7 @@ def _record_once(obj: Any, threads: int) -> Work | None:
     from procanim_addon import api
     from procanim_addon.blender.bake import baking
     from procanim_addon.core.base.stopwatch import Stopwatch
+    from procanim_addon.core.runtime import workers
     from procanim_addon.core.runtime.child import Child
 
     class Recorder(Child):
@@ -85,11 +85,8 @@ def _record_once(obj: Any, threads: int) -> Work | None:
     def start(folder: Path, kernels: Path, *_: str) -> Child:
         nonlocal before, sampled_before
         before, sampled_before = time.process_time() - began, watch.seconds["sampling"]
-        environment = {
-            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-            "OPENBLAS_NUM_THREADS": "1",
+        environment = workers.environment(kernels) | {
             "NUMBA_NUM_THREADS": str(threads),
-            "NUMBA_CACHE_DIR": str(kernels),
             "PROCANIM_CHECKPOINT_SECONDS": "inf",  # They go by the clock on the wall.
         }
         command = [sys.executable, "-m", f"{__package__}.recorder", str(folder), result.name]
