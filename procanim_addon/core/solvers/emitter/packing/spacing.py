@@ -7,6 +7,7 @@ becomes as wide as its rate needs, and a burst starts as a ball.
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from .clearance import are_blocked
 _FIRST_STREAM = 300
 #: Each try is this much further out than the last.
 _GROWTH = 1.1
+#: In radii: how far a first, cheap search looks.
+_NEARBY = 12
 #: In radii. Grains that fell exactly in line would stand on each other as a tower.
 _JITTER = 0.05
 #: Those whose place is beyond a collider try again, so many times. Then the solver parts them.
@@ -71,17 +74,23 @@ def make_room(
     axis = _choose_sides(waiting, gravity * seconds)
     is_nozzle = now["source"] == "point" and np.ptp(waiting["time"]) > 0
     # Room for a disc of a few frames' births, or for a ball of all the grains.
-    reach = waiting["radius"].max() * (16 + 6 * len(new) ** 0.5 + 3 * grains.shape[1] ** (1 / 3))
-    placed = _flights(grains, _near(grains[:, :first], waiting, reach, seconds), gravity, seconds)
-
-    jitter = _JITTER * (now["source"] == "point")
-    for attempt in range(_ROUNDS):
-        flights = np.concatenate([placed, waiting], dtype=_FLIGHT)
+    radius = float(waiting["radius"].max())
+    furthest = radius * (16 + 6 * len(new) ** 0.5 + 3 * grains.shape[1] ** (1 / 3))
+    jitter, fall = _JITTER * (now["source"] == "point"), math.hypot(*gravity) * seconds**2
+    # Most find room nearby, and then the pile far below need not be looked at.
+    reach, attempt, born = min(_NEARBY * radius, furthest), 0, waiting[:0]
+    while attempt < _ROUNDS:
+        near = _near(grains[:, :first], waiting, _GROWTH * reach + radius + fall, seconds)
+        old = _flights(grains, near, gravity, seconds)
+        flights = np.concatenate([old, born, waiting], dtype=_FLIGHT)
         search = _Search(
-            now["seed"], _FIRST_STREAM + attempt, seconds, float(reach), jitter, axis * is_nozzle
+            now["seed"], _FIRST_STREAM + attempt, seconds, reach, jitter, axis * is_nozzle
         )
-        _place(flights, len(placed), search)
-        moved = flights[len(placed) :]
+        placed = len(old) + len(born)
+        if not _place(flights, placed, search, reach < furthest):
+            reach = furthest
+            continue
+        moved = flights[placed:]
         blocked = (moved["position"] != waiting["position"]).any(axis=1) & bool(
             len(world.colliders)
         )
@@ -91,7 +100,7 @@ def make_room(
         grains[POSITION : POSITION + 3, new[~blocked]] = moved["position"][~blocked].T
         if not blocked.any():
             return
-        placed = np.concatenate([placed, moved[~blocked]], dtype=_FLIGHT)
+        born, attempt = np.concatenate([born, moved[~blocked]], dtype=_FLIGHT), attempt + 1
         waiting, new = waiting[blocked], new[blocked]
         waiting["side"], is_nozzle = 0, False
 
@@ -197,8 +206,11 @@ def _direction(
 
 
 @kernel
-def _place(flights: np.ndarray, first: int, search: _Search) -> None:
-    """Move the flights from `first` on, in the order of their births, clear of those before."""
+def _place(flights: np.ndarray, first: int, search: _Search, may_give_up: bool) -> bool:
+    """Move the flights from `first` on, in the order of their births, clear of those before.
+
+    With `may_give_up`, return False as soon as one finds no room within reach.
+    """
     speeds, largest, size = np.empty(len(flights)), 0.0, 64
     for i in range(len(flights)):
         v, a = flights[i].velocity, flights[i].acceleration
@@ -238,8 +250,11 @@ def _place(flights: np.ndarray, first: int, search: _Search) -> None:
             for axis in range(3):
                 flight.position[axis] = home[axis] + distance * way[axis]
             other = _obstacle(flights, i, cell, heads, links)
+            if may_give_up and other >= 0 and distance > search.reach:
+                return False
             if other < 0 or distance > search.reach:
                 break
             is_flat &= not flights[other].is_resting  # Else a pile could not rise past its source.
             distance, state = max(distance * _GROWTH, 0.7 * flight.radius), state + np.uint64(2)
         _insert(flights, i, filled, cell, heads, links)
+    return True
