@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import itertools
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -262,8 +261,7 @@ class Sampler:
         for source in job.sources:
             if not source.manifest.period or job.period % source.manifest.period:
                 names.append(source.manifest.owner)
-        settings = itertools.product(self.objects, self._kind.joins_ends_of)
-        joined_up = {other.name for each in settings for other in simulation.objects_of(*each)}
+        joined_up = {other.name for m in self._members for other in m.adapter.joins_ends_of(m.obj)}
         return [name for name in dict.fromkeys(names) if name not in joined_up]
 
     def _add_run_in(self, job: SampledJob, run_in: RunIn) -> RunInPlan:

@@ -133,6 +133,10 @@ class Adapter:
         """Return the seconds of its run-in (see `sampling.run_in`), and of a wait before that."""
         return 0.0, 0.0
 
+    def joins_ends_of(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        """Return the inputs that need not repeat with a loop, as the solver hides their jump."""
+        return []
+
     def describe(self, obj: bpy.types.Object) -> Any:
         """Return plain values, for the fingerprint, of whatever else goes into the job."""
         return None

@@ -9,6 +9,7 @@ import bpy
 from ...core.base.errors import InputError
 from ...core.base.job import Arrays
 from ...core.base.settings import Values
+from ...core.physics.fire.looping.timing import MAX_AGE
 from ..fire import domain, firelight, look, source_checks
 from ..nodes import gas_nodes, playback
 from ..results import volume
@@ -67,7 +68,17 @@ class FireAdapter(Adapter):
             sentences.append(problem)
         if volume.is_deleted(obj):
             sentences.append("Its Volume object was deleted. Bake to get it back.")
-        return sentences
+        return sentences + _too_lasting(obj)
+
+
+def _too_lasting(obj: bpy.types.Object) -> list[str]:
+    settings = simulation.stored(obj)
+    if not settings.loop or 0 < settings.smoke_life <= MAX_AGE:
+        return []
+    return [
+        f"Smoke that is still there after {MAX_AGE:g} s cannot loop, and shows double at the end "
+        "of the range. Unless it has blown away by then, give it a shorter Lifetime under Smoke."
+    ]
 
 
 def _unreadable(obj: bpy.types.Object) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,10 @@ _MIN_POLE = 0.4
 
 @dataclass(frozen=True)
 class Window:
-    """The last frames of a loop, in which it closes, and their twins a period earlier."""
+    """The last frames of a loop, in which it closes, and their twins a period earlier.
+
+    One that is longer than the period begins in the lead-in, and each lap follows the one before.
+    """
 
     job: Job
     frames: int
@@ -30,9 +34,9 @@ class Window:
 
     @staticmethod
     def of(job: Job, seconds: float, fading_share: float) -> Window:
-        """Return a window of about that long, which fits in both the range and the lead-in."""
+        """Return a window of about that long, whose twins fit in the lead-in."""
         frames = max(min(length(job, seconds), job.frame_start - job.first_frame - 1), 1)
-        return Window(job, frames, max(round(frames * fading_share), 1))
+        return Window(job, frames, max(round(min(frames, job.period) * fading_share), 1))
 
     @property
     def opens(self) -> int:
@@ -55,9 +59,14 @@ class Window:
     def fade(self, frame: int) -> tuple[float, float]:
         """Return the twin's share of a written frame, from 0 to 1, and its gain in a second."""
         t = max(1 - (self.job.last_frame - frame) / self.fading, 0.0)
-        return t * t * (3 - 2 * t), 6 * t * (1 - t) * self.job.fps / self.fading
+        return smoothstep(t), 6 * t * (1 - t) * self.job.fps / self.fading
 
 
 def length(job: Job, seconds: float) -> int:
     """Return the frames of a closing window that is meant to last so long."""
-    return min(max(round(seconds * job.fps), 1), job.period)
+    return max(round(seconds * job.fps), 1) if job.period else 0
+
+
+def smoothstep(t: Any) -> Any:
+    """Ease a share from 0 to 1, or an array of them, in and out."""
+    return t * t * (3 - 2 * t)

@@ -98,8 +98,6 @@ class Kind:
     #: Each keyed setting is at its highest, with its values by frame among the static arrays. It
     #: is asked before the other arrays are sampled, and again with them and the first sample.
     lead_in: Callable[[Job], int] = _no_lead_in
-    #: The settings whose objects need not repeat with a loop, as the solver joins their ends.
-    joins_ends_of: tuple[str, ...] = ()
     #: Settings that cannot be keyed, but that a solver's state does not depend on either, so that
     #: a live preview may change them in mid-bake.
     tunable: tuple[str, ...] = ()

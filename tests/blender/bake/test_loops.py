@@ -17,7 +17,7 @@ from support.crowd_stage import figures
 from support.helpers import empty, frame_files, go_to, sheet, shown, vertices
 from support.promise_rig import cancel, differing, start
 from support.publish_rig import opened
-from support.simulation_cases import stick_figure
+from support.simulation_cases import CASES, stick_figure
 
 PERIOD = 20
 
@@ -82,6 +82,21 @@ def test_cloth_that_falls_for_ever_is_refused(short):
         api.bake(flag(side=3, pin_group="", wind=(0, 0, 0), air_resistance=False))
 
 
+def test_cloth_that_tears_within_its_range_is_refused(short):
+    bpy.context.scene.frame_end = 130  # Longer than the lead-in, which so misses the ball.
+    obj = flag(side=6, tear_strain=0.3)
+    obj.vertex_groups["Pins"].add(range(30, 36), 1, "REPLACE")
+    ball = empty("Ball", {1: (0, -3, 0), 13: (0, 3, 0), 25: (0, -3, 0)})
+    api.add_collider(ball, shape="sphere")
+    with pytest.raises(api.ProcAnimError, match=r"tears or .* cannot loop. Set tear_strain to 0"):
+        api.bake(obj)
+
+
+def test_scraps_that_tore_off_in_the_lead_in_are_not_pulled_back_up(short):
+    with pytest.raises(api.ProcAnimError, match=r"scraps fly away.*Set tear_strain to 0"):
+        api.bake(flag(side=6, tear_strain=0.01, wind=(0, 40, 0)))
+
+
 def test_tumbling_twins_keep_their_look_and_pace_over_the_seam_in_slow_motion(short):
     api.add_collider(empty("Floor", location=(0, 0, -1)), shape="plane", restitution=0.0)
     obj = fountain(orientation="tumble", playback_speed=0.5)
@@ -107,14 +122,24 @@ def test_tumbling_twins_keep_their_look_and_pace_over_the_seam_in_slow_motion(sh
         (partial(fountain, repulsion=0.02), False),
         (fountain, True),
         pytest.param(stream, False, marks=pytest.mark.exhaustive),
+        *(
+            pytest.param(build, False, marks=pytest.mark.exhaustive)
+            for build in (
+                partial(fountain, collide=True, radius=0.05),
+                partial(CASES["flock"].build, loop=True),
+                partial(CASES["smoke"].build, loop=True, smoke_life=1),
+                partial(CASES["explosion"].build, loop=True, smoke_life=1),
+            )
+        ),
     ],
-    ids=["flag", "spray", "lost", "crowd"],
+    ids=["flag", "spray", "lost", "crowd", "grains", "flock", "smoke", "explosion"],
 )
-def test_resuming_gives_the_same_bits(short, build, loses_lead_in):
+def test_resuming_on_other_threads_gives_the_same_bits(short, build, loses_lead_in, monkeypatch):
     obj = build()
     api.bake(obj)
     unbroken = frame_files(obj)
     api.free(obj)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
     cancel(start(obj, until=11))
     kept = Bake(api.status(obj).folder).lead_in_files()
     assert kept

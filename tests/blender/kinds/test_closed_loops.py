@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 from procanim_addon import api
+from procanim_addon.blender.bake.jobs import sampler
 from procanim_addon.blender.base.scratch import helpers
 from procanim_addon.blender.characters import figures
 from procanim_addon.blender.fire import firelight
+from procanim_addon.blender.kinds import adapters
 from procanim_addon.blender.kinds.flock.instances import Instances
 from support.cloud_rig import CELL, Run, sky, source
 from support.helpers import empty, go_to, sheet
@@ -43,6 +45,20 @@ def test_legs_stride_on_over_the_seam_whatever_the_animals_size(scene):
     strides = np.diff(poses(herd, range(147, 155))[0], axis=0) % 16
     assert strides.mean() > 0.3
     assert np.abs(strides[1:5] - np.median(strides, axis=0)).max() <= 1
+
+
+@pytest.mark.parametrize("walks", [False, True])
+def test_only_a_herd_is_told_that_its_leader_does_not_come_round(scene, walks):
+    leader = empty("Leader", {1: (0, 0, 0), 250: (30, 0, 0)})
+    flock = api.add("flock", count=4, leader=leader, ground=sheet() if walks else None, loop=True)
+    with sampler(flock) as reading:
+        assert reading.job(1, 100).unrepeating == ["Leader"] * walks
+
+
+@pytest.mark.parametrize(("life", "is_told"), [(0, True), (7, False), (60, True)])
+def test_it_says_that_smoke_which_stays_cannot_loop(scene, life, is_told):
+    gas = api.add("smoke", loop=True, smoke_life=life)
+    assert any("cannot loop" in text for text in adapters.notices(gas)) == is_told
 
 
 def test_a_volume_and_its_lamp_play_on_before_and_after_the_range(shot):

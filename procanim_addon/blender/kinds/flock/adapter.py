@@ -102,6 +102,11 @@ class FlockAdapter(Adapter):
             arrays["bounds"] = np.stack([corners.min(axis=2), corners.max(axis=2)], axis=1)
         return arrays
 
+    def joins_ends_of(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        """Animals cannot step sideways, so a herd that has to turn back is left to slide a bit."""
+        leader = simulation.stored(obj).leader
+        return [leader] if leader and table.role_of(obj) != "ground" else []
+
     def notices(self, obj: bpy.types.Object) -> list[str]:
         sentences = fields.notices(obj, wind_flow=False) + gas_source.notices(obj)
         sentences += goal_arrays.notices(obj) + fitting.goal_notices(obj)

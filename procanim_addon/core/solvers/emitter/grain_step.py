@@ -19,6 +19,7 @@ from ...compute.jit import aligned
 from ...compute.lanes import WIDTH
 from ...physics.colliders.scene import Colliders
 from ...physics.grains import pacing
+from ...physics.grains.body_columns import ACCELERATION, INVERSE_MASS
 from ...physics.grains.stepper import Grains
 from ...physics.grains.storage import Storage
 from ...physics.integrators import steps_per_frame
@@ -84,10 +85,12 @@ class GrainStep:
         finish: Stage[Result],
         settings: Values,
         seconds: float,
+        driven: np.ndarray | None = None,
     ) -> list[Result]:
         """Take all the particles through a step, and return what `finish` does for each block.
 
-        `collide` sees only those that are not loose grains.
+        `collide` sees only those that are not loose grains. Those in the mask `driven` keep their
+        velocity, whatever they meet.
         """
         particles, count, world = (
             self._particles.table,
@@ -114,6 +117,8 @@ class GrainStep:
             return finish(first, last, block)
 
         heaviest = max(self._blocks.run(before, 0, count, _BLOCK))
+        if driven is not None:
+            bodies[driven, ACCELERATION : INVERSE_MASS + 1] = 0
         hit_speed = settings["hit_speed"] if settings["hit_burst"] else math.inf
         hits = self.grains.step(bodies, heaviest, world, settings, seconds, hit_speed)
         self._closing_speed = max(self._closing_speed, self.grains.closing_speed)

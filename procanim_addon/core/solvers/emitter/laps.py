@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 
+from ...base.errors import InputError
 from ...base.job import SETTING, Job
 from ...base.settings import Values
 from ...physics import closing
@@ -62,17 +63,39 @@ def is_steered(job: Job) -> bool:
     return bool(meet or goal.is_in(job.static) or lasts(job))
 
 
+def _max_life(job: Job) -> float:
+    """Return the seconds of the longest life that a loop waits for."""
+    return max(_LONGEST, job.period / job.fps)
+
+
+def check(job: Job) -> None:
+    """Refuse a loop of grains that are poured faster than they can go."""
+    settings = job.settings
+    if not (job.period and settings.get("collide")) or is_kept_alive(job):
+        return
+    if (settings["rate"] or not lasts(job)) and settings["lifetime"] > _max_life(job):
+        raise InputError(
+            f"its grains live for {settings['lifetime']:,g} s while more are poured, and a pile "
+            f"that keeps growing cannot loop. Lower lifetime to {math.floor(_max_life(job))} s or "
+            "less, or turn loop off."
+        )
+
+
 def closing_seconds(job: Job) -> float:
     """Return how long it takes to close: at best a whole life, so that none has to be steered."""
-    if lasts(job):
-        return _STEERING
-    return _longest_life(job) + 1 / job.fps if is_steered(job) else _FADING
+    lap, life = job.period / job.fps, _longest_life(job)
+    if lasts(job) or not is_steered(job):
+        return min(_STEERING if lasts(job) else _FADING, lap)
+    if goal.is_in(job.static):  # Its slots are dealt anew in each lap.
+        return min(life + 1 / job.fps, lap)
+    # Grains are never left to be steered, as they would pass through each other.
+    return (life if job.settings.get("collide") else min(life, _max_life(job))) + 1 / job.fps
 
 
 def lead_in(job: Job) -> int:
     """Return the frames before a loop: until births and deaths balance, and those to close onto."""
     settings, period = job.settings, job.period
-    seconds = min(_longest_life(job), max(_LONGEST, period / job.fps))
+    seconds = min(_longest_life(job), _max_life(job))
     if lasts(job) and not settings["rate"]:
         seconds = settings["delay"] + max(settings["preroll"], _SETTLING)
         seconds += settings["goal_time"] + settings["goal_stagger"] if is_kept_alive(job) else 0

@@ -169,6 +169,7 @@ def check(inputs: Chunk) -> None:
     """Refuse settings that are each in range but make no sense together."""
     settings, job = inputs.job.settings, inputs.job
     release.check(job)
+    laps.check(job)
     children, generations = settings["death_burst"] + settings["hit_burst"], settings["generations"]
     if children > 1 and generations * math.log(children) > math.log(_MAX_DESCENDANTS):
         raise InputError(

@@ -1,7 +1,7 @@
 """Closes an emitter's loop. `laps` has the plan, and docs/methods/loops.md the reasons.
 
 Families that begin in the closing window replay their twins from the lead-in, so they arrive
-exactly. Older ones mostly die before the end. The others are steered and faded onto their twins
+exactly. Older ones make way for them, and mostly die before the end. The others are steered and faded onto their twins
 (see `physics.closing`), and any that has no twin shrinks away.
 """
 
@@ -19,13 +19,13 @@ from ...physics.particle_buffer import ParticleBuffer
 from . import laps
 from .columns import OptionalColumns
 from .emission import FIRST_BURST_KEY
-from .extras import Rows
+from .extras import CONTACTS, Rows
 from .layout import AGE, FLIGHT_TIME, ID, KEY, LIFETIME, LINEAGE, POSITION, RADIUS, VELOCITY
 from .output import pack
 from .particles import is_alive
 
 _POSITION, _VELOCITY = slice(POSITION, POSITION + 3), slice(VELOCITY, VELOCITY + 3)
-#: Added to a replayed particle's serial number, since its twin may still be alive.
+#: Set in a replayed particle's serial number, since its twin may still be alive.
 _REPLAYED = np.uint32(2**30)
 #: Added to the lap of a twin that shows beside its own particle.
 _OTHER_SLOT = 2**15
@@ -33,6 +33,8 @@ _OTHER_SLOT = 2**15
 _MAX_DRIFT = 1.0
 #: In seconds: the least age that a burst which lasts shows, so that it is past any fade-in.
 _SWINGING_FROM = 3.0
+#: While they are faded, at most this share of the grains may be so many radii deep in another.
+_MAX_MERGED, _MERGED_DEPTH = 0.05, 0.5
 
 
 class Loop:
@@ -56,6 +58,8 @@ class Loop:
         if frame < self._window.opens or not laps.is_steered(self._job):
             return
         table, twins = self._particles.active, self._twins()
+        if CONTACTS in self._rows:
+            self._aim_replayed(table)
         own, theirs = self._pairs(table, twins)[:2]
         error = table[: VELOCITY + 3, own] - twins[: VELOCITY + 3, theirs]
         if frame == self._window.opens and self._is_open and len(own):
@@ -63,9 +67,11 @@ class Loop:
         table[_VELOCITY, own] += self._window.kick(frame, error[_POSITION], error[_VELOCITY])
 
     def arrive(self, frame: int) -> None:
-        """Keep a frame that leads in, or put the young where their twins were at that."""
+        """Put the young where their twins were, and keep a frame that leads in."""
         self._note_births(frame - 1)
         self._frame, particles, period = frame, self._particles, self._job.period
+        if frame > self._window.opens:
+            self._replay()
         if self._window.leads_in(frame):
             twins = particles.active[:, is_alive(particles)]
             twins[self._founded] += period
@@ -74,18 +80,19 @@ class Loop:
                 twins[self._lap] += _OTHER_SLOT * ~self._is_young(twins)
             needed = self._is_young(twins) | self._survives(twins, frame + period)
             self._lead_in.keep(frame, {"particles": twins.compress(needed, axis=1)})
-        if frame > self._window.opens:
-            twins = self._twins()
-            young = twins.compress(self._is_young(twins), axis=1)
-            young[ID].view(np.uint32)[:] += _REPLAYED
-            particles.compact(is_alive(particles) & ~self._is_young(particles.active))
-            particles.append(young)
+
+    def replayed(self) -> np.ndarray:
+        """Return which particles are on their twins' paths, from which nothing may push them."""
+        table = self._particles.active
+        return self._is_young(table) & (table[self._founded] < self._frame - self._job.frame_start)
 
     def points(self, origin: np.ndarray, optional: OptionalColumns) -> np.ndarray:
         """Return the frame's rows, with ids that repeat."""
         shown, share = self._particles, self._window.fade(self._frame)[0]
         if share or laps.lasts(self._job):
             table = self._faded() if share else shown.active.copy()
+            if CONTACTS in self._rows and laps.lasts(self._job) and self._is_halfway():
+                _require_apart(table)
             self._swing_ages(table)
             shown = ParticleBuffer(shown.layout, table.shape[1])
             shown.append(table)
@@ -108,8 +115,40 @@ class Loop:
             burst = new[table[KEY].view(np.uint32)[new] >= FIRST_BURST_KEY]
             table[self._founded, burst], table[self._lap, burst] = -np.inf, 0
 
-    def _twins(self) -> np.ndarray:
-        return self._lead_in.recall(self._frame - self._job.period)["particles"]
+    def _twins(self, ahead: int = 0) -> np.ndarray:
+        return self._lead_in.recall(self._frame + ahead - self._job.period)["particles"]
+
+    def _replay(self) -> None:
+        particles, twins = self._particles, self._twins()
+        young = twins.compress(self._is_young(twins), axis=1)
+        young[ID].view(np.uint32)[:] |= _REPLAYED
+        if CONTACTS in self._rows:  # A twin's contacts were with other grains.
+            own, theirs = self._matches(particles.active, young)
+            young[self._rows[CONTACTS]] = 0
+            young[self._rows[CONTACTS], theirs] = particles.active[self._rows[CONTACTS], own]
+        particles.compact(is_alive(particles) & ~self._is_young(particles.active))
+        particles.append(young)
+
+    def _aim_replayed(self, table: np.ndarray) -> None:
+        """Give replayed grains the velocity that reaches their twins' next position."""
+        replayed, ahead = np.flatnonzero(self.replayed()), self._twins(ahead=1)
+        own, theirs = self._matches(table.take(replayed, axis=1), ahead)
+        way = ahead[_POSITION, theirs] - table[_POSITION, replayed[own]]
+        table[_VELOCITY, replayed[own]] = way * self._job.fps
+
+    def _matches(self, table: np.ndarray, twins: np.ndarray) -> list[np.ndarray]:
+        """Return the columns, in each table, of the particles that are in both."""
+        names = [
+            each[KEY].view(np.uint32).astype(np.int64) << 16 | each[self._lap].astype(int)
+            for each in (table, twins)
+        ]
+        if np.array_equal(*names):
+            return [np.arange(len(names[0]))] * 2
+        return list(np.intersect1d(names[0], names[1], return_indices=True)[1:])
+
+    def _is_halfway(self) -> bool:
+        """Return whether the frame is the middle one of those that are faded."""
+        return self._job.last_frame - self._frame == max(self._window.fading // 2, 1)
 
     def _is_young(self, table: np.ndarray) -> np.ndarray:
         return table[self._founded] >= self._window.opens - self._job.frame_start
@@ -128,13 +167,7 @@ class Loop:
         ]
         if self._changes_slots:
             return [old[0][:0], old[1][:0], *old]
-        names = [
-            each[KEY].view(np.uint32)[own].astype(np.int64) << 16 | each[self._lap, own].astype(int)
-            for each, own in zip((table, twins), old, strict=True)
-        ]
-        if np.array_equal(*names):
-            return [*old, old[0][:0], old[1][:0]]
-        _, *found = np.intersect1d(names[0], names[1], return_indices=True)
+        found = self._matches(table.take(old[0], axis=1), twins.take(old[1], axis=1))
         both = list(zip(old, found, strict=True))
         return [*(own[at] for own, at in both), *(np.delete(own, at) for own, at in both)]
 
@@ -181,6 +214,22 @@ def _turned(one: np.ndarray, other: np.ndarray, share: float) -> np.ndarray:
     """Mix quaternions, (4, n), the short way round."""
     mixed = _mixed(one, other * np.copysign(1, (one * other).sum(axis=0)), share)
     return mixed / np.linalg.norm(mixed, axis=0)
+
+
+def _require_apart(table: np.ndarray) -> None:
+    from scipy.spatial import KDTree  # Only here, since it takes a while to load.
+
+    grains = table[:, (table[LIFETIME] > 0) & (table[LINEAGE] < 256)]
+    if grains.shape[1] < 2:
+        return
+    positions, radii = grains[_POSITION].T, grains[RADIUS]
+    distance, nearest = (each[:, 1] for each in KDTree(positions).query(positions, 2))
+    if np.mean(radii + radii[nearest] - distance > _MERGED_DEPTH * radii) > _MAX_MERGED:
+        raise ProcAnimError(
+            "its grains change places in its frame range, and could get back only through each "
+            "other. Raise preroll until they rest, pour them at a rate with a lifetime of a few "
+            "seconds, or turn loop off."
+        )
 
 
 def _require_near(error: np.ndarray, positions: np.ndarray) -> None:

@@ -152,7 +152,8 @@ class Solver:
         """Take all the particles through a step together, and return how many there were."""
         count, h = self._particles.count, float(step.timing["h"])
         fly, meet = partial(self._fly, step), partial(self._collide, step)
-        events = grains.run(fly, meet, partial(self._finish, step), step.settings, h)
+        driven = self._loop.replayed() if self._loop else None
+        events = grains.run(fly, meet, partial(self._finish, step), step.settings, h, driven)
         self._emission.emit_children(chain.from_iterable(events))
         return count
 

@@ -28,7 +28,6 @@ KIND = Kind(
     reads=frozenset({Product.POSE, Product.SURFACE, Product.WIND}),
     needs=settings.needs,
     lead_in=timing.lead_in,
-    joins_ends_of=("leader",),
     check=settings.check,
     revision=3,
     plain_preset="follow_leader",

@@ -11,6 +11,7 @@ from ...physics.closing import Window
 from .. import group
 from .limits import CLOSING_SECONDS
 from .member import Member
+from .settings import VERTICES
 
 _FADING_SHARE = 0.2
 #: What strays this many times its own size in a loop is on its way somewhere: if nothing could
@@ -39,7 +40,7 @@ class Loop:
             with group.blaming(index, len(self._members)):
                 error = _error(member, twin[_MOTION])
                 if frame == self._window.opens:
-                    _require_near(member, error[0], twin[_MOTION][0])
+                    _require_near(member, error[0])
             member.kick(self._window.kick(frame, *error))
 
     def arrive(self, frame: int) -> None:
@@ -86,12 +87,17 @@ def _error(member: Member, twin: np.ndarray) -> np.ndarray:
     return motion - twin
 
 
-def _require_near(member: Member, error: np.ndarray, positions: np.ndarray) -> None:
+def _require_near(member: Member, error: np.ndarray) -> None:
+    body = member.body
+    size = float(np.linalg.norm(np.ptp(body.reference_points, axis=0)))
+    is_torn = body.rips and body.count > len(member.job.static[VERTICES])
+    if is_torn and np.linalg.norm(error, axis=1).max() > _MAX_FREE_DRIFT * size:
+        raise ProcAnimError(
+            "it tears, and its scraps fly away, so it cannot loop. Set tear_strain to 0."
+        )
     drift = float(np.linalg.norm(error.mean(axis=0)))
-    is_held = len(member.body.held) or group.colliders_used(member.job).any()
-    if drift > (_MAX_DRIFT if is_held else _MAX_FREE_DRIFT) * np.linalg.norm(
-        np.ptp(positions, axis=0)
-    ):
+    is_held = len(body.held) or group.colliders_used(member.job).any()
+    if drift > (_MAX_DRIFT if is_held else _MAX_FREE_DRIFT) * size:
         raise ProcAnimError(
             f"it falls or drifts {drift:,.0f} m away in its frame range, so it cannot loop. "
             "Pin it, or hold it with a collider."

@@ -86,6 +86,14 @@ def test_the_air_brings_the_smoke_round_so_that_little_is_left_to_exchange(tmp_p
         assert np.abs(frames[-1] - frames[0]).sum() < 0.2 * unrelated
 
 
+def test_smoke_that_lingers_is_brought_round_by_the_air_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(Schedule, "turn", lambda *_: None)
+    stove = Disc((0, 0, 0.3), smoke=1, heat=0.15)
+    rig = Plume(stove, lap=(tmp_path, 240), resolution=24, smoke_life=12, open_top=False)
+    [frames] = volumes(rig, lambda: rig.run(1 / 24), ["density"])
+    assert np.abs(frames[-1] - frames[0]).sum() < 0.01 * frames[0].sum()
+
+
 def test_smoke_on_markers_comes_round(tmp_path):
     rig = Plume(
         Disc((0, 0, 0.3), smoke=1, heat=1),

@@ -5,15 +5,19 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
-from procanim_addon.core.base.errors import ProcAnimError
-from procanim_addon.core.base.job import SETTING
+from procanim_addon.core.base.errors import InputError, ProcAnimError
+from procanim_addon.core.base.job import SETTING, Chunk
 from procanim_addon.core.cache.point_columns import unique_ids
 from support.emitter_rig import KIND, WEIGHTLESS, Collider, Rig, pose
 
 SPRAY = {"rate": 310.0, "lifetime": 0.9, "velocity": (0, 0, 4), "spread": 0.6, "radius": 0.02}
 FLOOR = [Collider("plane", pose((0, 0, -0.3)), endless=True, friction=0.2)]
 BOX = [Collider("box", pose(), container=True, restitution=0.9)]
+TABLE = [Collider("box", pose((0, 0, -0.7), scale=0.25), friction=0.5)]
+GRAINS = {"collide": True, "radius": 0.03, "friction": 0.5}
+POURED = GRAINS | {"rate": 200.0, "velocity": (0, 0, -1), "spread": 0.2}
 
 
 class Loop(Rig):
@@ -95,6 +99,50 @@ def test_it_is_in_full_swing_on_its_first_frame(tmp_path):
 def test_particles_that_repel_each_other_close(tmp_path, lifetime):
     settings = SPRAY | {"rate": 90.0, "lifetime": lifetime, "repulsion": 0.02, "softening": 0.05}
     assert_closes(Loop(tmp_path, 36, FLOOR, **settings).lap(), 0.02)
+
+
+def overlaps(frames):
+    """Return by what share of its width each grain of each frame is inside its nearest."""
+    nearest = [KDTree(each["position"]).query(each["position"], 2)[0][:, 1] for each in frames]
+    return 1 - np.concatenate(nearest) / (2 * GRAINS["radius"])
+
+
+@pytest.mark.parametrize(
+    ("colliders", "lifetime", "period", "deep"),
+    [(TABLE, 2.0, 72, 0.005), (TABLE, 2.0, 24, 0.01), (FLOOR, 4.0, 36, 0.06)],
+    ids=["stream", "outliving", "pile"],
+)
+def test_poured_grains_come_round_without_passing_through_each_other(
+    tmp_path, colliders, lifetime, period, deep
+):
+    frames = Loop(tmp_path, period, colliders, **POURED, lifetime=lifetime).lap()
+    assert_closes(frames, 0.06)
+    assert np.mean(overlaps(frames) > 0.25) < deep
+
+
+def test_poured_grains_resume_in_their_closing_bit_for_bit(tmp_path):
+    rig, resumed = (Loop(tmp_path, 24, TABLE, **POURED, lifetime=1.5) for _ in range(2))
+    resumed.solver = KIND.solver(resumed.job, resumed._new_chunk(0))
+    resumed.solver.restore(rig.solver.state())
+    np.testing.assert_array_equal(rig.run(12).exact(), resumed.run(12).exact())
+
+
+def test_a_pile_that_keeps_growing_is_refused(tmp_path):
+    rig = Rig(FLOOR, **POURED, lifetime=3600.0, loop=True)
+    with pytest.raises(InputError, match=r"keeps growing cannot loop. Lower lifetime to \d+ s"):
+        KIND.check(Chunk(replace(rig.job, frame_end=48), 0, {}))
+
+
+def test_a_burst_of_grains_loops_at_rest_and_is_refused_if_it_is_stirred(tmp_path):
+    burst = GRAINS | {"burst": 300, "normal_speed": 0.5, "lifetime": 3600.0}
+    tub = Collider("box", pose(scale=(0.25, 0.25, 0.6)), container=True, friction=0.6)
+    assert overlaps(Loop(tmp_path, 48, [tub], **burst).lap()).max() < 0.1
+
+    def stirring(seconds):
+        return pose((0, 0, -0.5), (0, 0, np.pi * seconds), (0.17, 0.02, 0.2))
+
+    with pytest.raises(ProcAnimError, match="only through each other"):
+        Loop(tmp_path, 48, [tub, Collider("box", stirring)], **burst).lap()
 
 
 def test_a_burst_that_lasts_is_steered_back_inside_its_box(tmp_path):

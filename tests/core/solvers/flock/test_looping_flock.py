@@ -49,7 +49,7 @@ def spacing(frames):
     return np.median([KDTree(each).query(each, 2)[0][:, 1] for each in frames[::6]])
 
 
-@pytest.mark.parametrize("period", [24, 100, 250])
+@pytest.mark.parametrize("period", [24, 60, 100, 250])
 def test_boids_fly_round_to_where_they_began_at_their_own_speeds_and_spacing(tmp_path, period):
     frames = lap_of(Rig(circling, lap=(tmp_path, period), **BIRDS))
     assert_closes(frames)

@@ -14,7 +14,7 @@ import numpy as np
 from ....base.job import Job
 
 #: Seconds. The least and the most for which the air must have repeated, for its smoke to.
-_MIN_AGE, _MAX_AGE = 1.5, 8.0
+_MIN_AGE, MAX_AGE = 1.5, 20.0
 #: The most seconds that a flow is given to settle before it is recorded.
 _SETTLING = 3.0
 #: Seconds in which the air is drawn onto the record, and in which what still differs is exchanged.
@@ -57,7 +57,7 @@ def spell(job: Job, start: float, duration: float, until: float) -> float:
 
 def age_frames(job: Job, seconds: float) -> int:
     """Return the frames of closing for smoke that shows for so long. At 0 it never fades."""
-    return round(min(max(seconds or math.inf, _MIN_AGE), _MAX_AGE) * job.fps)
+    return round(min(max(seconds or math.inf, _MIN_AGE), MAX_AGE) * job.fps)
 
 
 def settling_frames(job: Job) -> int:

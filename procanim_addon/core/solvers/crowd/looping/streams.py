@@ -12,6 +12,7 @@ import numpy as np
 from ....base.job import Arrays
 from ....physics.avoidance.bodies import Bodies
 from ....physics.avoidance.walkers import Walkers
+from ....physics.closing import smoothstep
 from ..columns import LAPPED_ROW, ROW
 from ..member import Member
 from ..wishes import split
@@ -87,7 +88,7 @@ class Stream:
         agents.present[: self._solved] &= frame < gone
         who = np.flatnonzero(agents.present[: self._solved])
         grown = np.clip(np.minimum(frame - came[who], gone[who] - frame) / self._growing, 0, 1)
-        grown = grown * grown * (3 - 2 * grown)
+        grown = smoothstep(grown)
         rows, known = np.zeros(len(who), LAPPED_ROW), np.zeros(len(who), _TWIN)
         if len(who):
             own = member.all_rows()[who]

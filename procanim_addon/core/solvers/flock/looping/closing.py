@@ -16,6 +16,7 @@ from ....cache.lead_in import LeadIn
 from ....cache.ply import UNIT
 from ....characters import quaternions
 from ....compute.vectors import Record
+from ....physics.closing import Window, smoothstep
 from ....physics.flocking.boid_state import ID
 from ..records import SLIP, SWERVE, WALL
 from .timing import closing_frames, least_turn_rate, turn_rate_of
@@ -48,8 +49,9 @@ class Closing:
 
     def __init__(self, job: Job) -> None:
         self._job, self._record, count = job, LeadIn(job), job.settings["count"]
-        self._length = min(closing_frames(job), job.frame_start - job.first_frame)
-        self._easing = max(min(round(_EASING * job.fps), job.period, self._length), 1)
+        length = min(closing_frames(job), job.frame_start - job.first_frame)
+        easing = max(min(round(_EASING * job.fps), job.period, length), 1)
+        self._window = Window(job, length, easing)
         self._own = {
             "frame": np.array(job.first_frame),
             "box": np.zeros(3),  # The size of bounds that wrap.
@@ -64,17 +66,16 @@ class Closing:
     def _left(self, frame: int) -> int | None:
         """Return the frames from one of the closing to the seam, or None for any other."""
         left = self._job.last_frame - frame
-        return left if left < self._length else None
+        return left if left < self._window.frames else None
 
     def needs(self, frame: int) -> bool:
         """Return whether `arrive` is to be called on a frame."""
-        is_recorded = 0 <= self._job.frame_start - frame < self._length
-        return is_recorded or self._left(frame) is not None
+        return self._window.leads_in(frame) or self._left(frame) is not None
 
     def arrive(self, frame: int, points: np.ndarray, inputs: Chunk, is_herd: bool) -> None:
         """Take the boids on a frame that they have just reached, and plan the next."""
         job, own, settings = self._job, self._own, inputs.settings_at(frame)
-        if frame <= job.frame_start:
+        if self._window.leads_in(frame):
             self._record.keep(frame, {"points": points})
         own["frame"] = np.array(frame)
         if (left := self._left(frame)) is None:
@@ -97,7 +98,7 @@ class Closing:
         own["wanted"] = ((wanted - velocity) * (not stands)).astype(np.float32)
         if "cycles" in (points.dtype.names or ()):
             ahead = points["cycles"] - past["cycles"]
-            renewed = (np.abs(ahead - own["ahead"]) > _RESTART) | (left >= self._easing)
+            renewed = (np.abs(ahead - own["ahead"]) > _RESTART) | (left >= self._window.fading)
             own["ahead"], own["slip"] = ahead, np.where(renewed, ahead, own["slip"])
 
     @property
@@ -110,7 +111,7 @@ class Closing:
 
         Its curve is then too long to fly in a lap, so they circle where they are on it.
         """
-        is_due = left == self._length // 2
+        is_due = left == self._window.frames // 2
         is_held_off = is_due and np.median(np.linalg.norm(way, axis=1)) > _HELD_OFF * top
         if is_held_off or self.guide_share < 1:
             share = max(self.guide_share - 1 / (_LETTING_GO * self._job.fps), 0)
@@ -127,14 +128,14 @@ class Closing:
     def _done(self) -> float:
         """Return the share of the closing that is over."""
         left = self._left(int(self._own["frame"]))
-        return 0.0 if left is None else 1 - left / self._length
+        return 0.0 if left is None else 1 - left / self._window.frames
 
     def urge(self, boids: np.ndarray, fields: np.ndarray, step: Record) -> None:
         """Add a herd's change of wish for a step to SWERVE."""
         from ..herd.wishes import lag_of  # Only here, since a flight needs none of that.
 
         done = self._done()
-        urging = _smooth(min(done / _ONSET, 1)) * np.interp(done**2, (0, 1), _URGING)
+        urging = smoothstep(min(done / _ONSET, 1)) * np.interp(done**2, (0, 1), _URGING)
         wanted = self._own["wanted"][boids[ID].view(np.int32)].T
         fields[SWERVE : SWERVE + 3] += wanted * (urging / lag_of(step))
 
@@ -143,14 +144,14 @@ class Closing:
         if self._job.period > _MIN_HERD_LAP * self._job.fps or not (done := self._done()):
             return guided
         halt = np.zeros((4, columns), np.float32)
-        halt[3] = _smooth(min(done / _ONSET, 1))
+        halt[3] = smoothstep(min(done / _ONSET, 1))
         return halt
 
     def steer(self, boids: np.ndarray, avoidance: np.ndarray, settings: Values) -> None:
         """Add a flight's acceleration for a step to SWERVE."""
         if not (done := self._done()):
             return
-        onset = _smooth(min(done / _ONSET, 1))
+        onset = smoothstep(min(done / _ONSET, 1))
         wanted = self._own["wanted"][boids[ID].view(np.int32)].T
         response = float(np.interp(done**2, (0, 1), _RESPONSE))
         response = min(response, _PER_FRAME[1] * self._job.fps)
@@ -168,10 +169,9 @@ class Closing:
         is_posed, left = "cycles" in (points.dtype.names or ()), self._left(int(self._own["frame"]))
         shown = np.zeros(len(points), points.dtype.descr + SLIP * is_posed)
         shown[list(points.dtype.names or ())] = points
-        if left is None or left >= self._easing:
+        if left is None or left >= self._window.fading:
             return shown
-        t, past = 1 - left / self._easing, self._past()
-        share, rate = _smooth(t), 6 * t * (1 - t) * self._job.fps / self._easing
+        (share, rate), past = self._window.fade(int(self._own["frame"])), self._past()
         if share >= 0.5:  # What cannot be blended.
             shown[list(past.dtype.names or ())] = past
         if share < 1:
@@ -194,10 +194,6 @@ class Closing:
 
     def restore(self, state: Arrays) -> None:
         self._own = {name: state[f"loop.{name}"].copy() for name in self._own}
-
-
-def _smooth(t: float) -> float:
-    return t * t * (3 - 2 * t)
 
 
 def _columns(points: np.ndarray, names: tuple[str, ...]) -> np.ndarray:

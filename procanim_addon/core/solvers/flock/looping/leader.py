@@ -8,6 +8,8 @@ from ....base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
 
 #: The least seconds in which it rejoins the leader, and the share of Max Speed that this may add.
 _MIN_TIME, _HASTE = 1.0, 0.25
+#: The width of the stand-in's round, as a share of the way that the leader goes in a lap.
+_COIL_WIDTH = 0.25
 
 
 class JoinedLeader:
@@ -41,12 +43,12 @@ class JoinedLeader:
         return Chunk(job, inputs.index, inputs.arrays | {"leader": samples})
 
     def drawn_out(self, knots: np.ndarray) -> np.ndarray:
-        """Spread `Trail.knots` along the leader's way, where the trail is longer than a lap.
+        """Spread `Trail.knots` along the leader's way, where the trail takes up much of a lap.
 
         It would else lie coiled on one lap, and the flock would be packed into a ball there.
         """
         laps = self._job.settings["trail"] * self._job.fps / self._job.period
-        behind = np.linspace(-0.5, 0.5, knots.shape[1]) * max(laps - 1, 0)
+        behind = np.linspace(-0.5, 0.5, knots.shape[1]) * max(laps - _COIL_WIDTH, 0)
         knots[:2] -= np.outer(self._gap[0, :2], behind)
         return knots
 
