@@ -116,7 +116,8 @@ class DeformedMesh(FrameSequence):
     def write_frame(self, bake: Bake, manifest: Manifest, frame: int, outputs: Outputs) -> None:
         """Write a frame's files with no thinned copy, since a mesh needs all its vertices."""
         bake.write_frame(manifest, frame, outputs, thin=False)
-        flaws.record(manifest.flaws, frame, outputs["points"])
+        if frame <= manifest.frame_end:  # A loop's closing frame is none that the artist knows.
+            flaws.record(manifest.flaws, frame, outputs["points"])
 
     def read_frame(self, bake: Bake, manifest: Manifest, frame: int) -> Arrays:
         columns = super().read_frame(bake, manifest, frame)

@@ -1,8 +1,8 @@
 """Closes an emitter's loop. `laps` has the plan, and docs/methods/loops.md the reasons.
 
 Families that begin in the closing window replay their twins from the lead-in, so they arrive
-exactly. Older ones make way for them, and mostly die before the end. The others are steered and faded onto their twins
-(see `physics.closing`), and any that has no twin shrinks away.
+exactly. Older ones make way for them, and mostly die before the end. The others are steered
+and faded onto their twins (see `physics.closing`), and any that has no twin shrinks away.
 """
 
 from __future__ import annotations
