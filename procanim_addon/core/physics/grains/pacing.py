@@ -45,8 +45,6 @@ class Typical:
     @classmethod
     def of(cls, bodies: np.ndarray, order: np.ndarray, heaviest: float) -> Typical:
         sample = bodies[order[:: -(-len(order) // _SAMPLE)]].astype(float)
-        if (is_loose := sample[:, columns.INVERSE_MASS] > 0).any():  # Others feel no pull.
-            sample = sample[is_loose]
         pulls = sample[:, columns.ACCELERATION : columns.ACCELERATION + 3]
         middle, mean = len(sample) // 2, pulls.sum(axis=0)
         size = math.hypot(*mean)

@@ -33,6 +33,8 @@ from .substeps import Substeps
 _BLOCK = 8192
 #: How many grains a frame's plan looks at, at most.
 _SAMPLE = 2048
+#: A driven grain weighs as much as so many others. A heavier one would spray them out of a pile.
+_DRIVEN_MASS = 30
 Result = TypeVar("Result")
 #: A part of the emitter's step, for the particles from one column to another and their table.
 Stage = Callable[[int, int, np.ndarray], Result]
@@ -89,8 +91,8 @@ class GrainStep:
     ) -> list[Result]:
         """Take all the particles through a step, and return what `finish` does for each block.
 
-        `collide` sees only those that are not loose grains. Those in the mask `driven` keep their
-        velocity, whatever they meet.
+        `collide` sees only those that are not loose grains. Those in the mask `driven` feel no
+        outside force, and give way little.
         """
         particles, count, world = (
             self._particles.table,
@@ -118,7 +120,8 @@ class GrainStep:
 
         heaviest = max(self._blocks.run(before, 0, count, _BLOCK))
         if driven is not None:
-            bodies[driven, ACCELERATION : INVERSE_MASS + 1] = 0
+            bodies[driven, ACCELERATION : ACCELERATION + 3] = 0
+            bodies[driven, INVERSE_MASS] /= _DRIVEN_MASS
         hit_speed = settings["hit_speed"] if settings["hit_burst"] else math.inf
         hits = self.grains.step(bodies, heaviest, world, settings, seconds, hit_speed)
         self._closing_speed = max(self._closing_speed, self.grains.closing_speed)

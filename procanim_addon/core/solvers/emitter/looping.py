@@ -82,7 +82,7 @@ class Loop:
             self._lead_in.keep(frame, {"particles": twins.compress(needed, axis=1)})
 
     def replayed(self) -> np.ndarray:
-        """Return which particles are on their twins' paths, from which nothing may push them."""
+        """Return which particles are to stay on their twins' paths in the coming frame."""
         table = self._particles.active
         return self._is_young(table) & (table[self._founded] < self._frame - self._job.frame_start)
 

@@ -109,7 +109,7 @@ def overlaps(frames):
 
 @pytest.mark.parametrize(
     ("colliders", "lifetime", "period", "deep"),
-    [(TABLE, 2.0, 72, 0.005), (TABLE, 2.0, 24, 0.01), (FLOOR, 4.0, 36, 0.06)],
+    [(TABLE, 2.0, 72, 0.01), (TABLE, 2.0, 24, 0.02), (FLOOR, 4.0, 36, 0.06)],
     ids=["stream", "outliving", "pile"],
 )
 def test_poured_grains_come_round_without_passing_through_each_other(
