@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import errno
 import math
 import os
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +12,11 @@ from typing import BinaryIO
 import numpy as np
 
 from ..base.errors import InputError
-from ..base.files import atomic, replace, retry_while_held, temporary_for
+from ..base.files import atomic
 from . import glow, vdb
 
-#: Follows what OpenVDB wrote, whose readers never look there. It shows that the file is whole.
+#: Follows the last grid, where OpenVDB's readers never look. It shows that the file is whole.
 _END = b"\nProcAnim"
-#: Bytes before a file's metadata: its magic number, three versions, a flag and a UUID.
-_HEADER = 57
 #: Comes before the wind of a gas that fills only a window of its domain, as an array of its own.
 WIND_WINDOW = np.dtype(
     [
@@ -39,7 +35,7 @@ class Voxels:
     first: tuple[int, int, int]  # The index of values[0, 0, 0].
     to_world: np.ndarray  # (4, 4), from indices to the voxels' centres.
     #: (n, 2, 3): the low and high corners in `values` of boxes that hold all that is not empty.
-    #: OpenVDB takes as long over an empty voxel as over any, and holds the GIL meanwhile.
+    #: Only these are looked through when it is written.
     boxes: np.ndarray | None = None
     #: Further pieces of the same grid, which are written first and in order.
     under: tuple[Voxels, ...] = ()
@@ -71,74 +67,13 @@ class Wind:
 
 def write_volume(path: Path, volume: Volume) -> None:
     """Write a volume as half floats, in a file that appears whole or not at all."""
-    openvdb, grids = vdb.load(), []
-    for name, voxels in volume.grids.items():
-        if voxels.values.ndim == 4:  # Typed so that it turns and scales with the volume.
-            grid = openvdb.Vec3SGrid()
-            grid.vectorType = openvdb.VectorType.CONTRAVARIANT_RELATIVE
-        else:
-            grid = openvdb.FloatGrid()
-            grid.gridClass = openvdb.GridClass.FOG_VOLUME
-        grid.name, grid.saveFloatAsHalf = name, True
-        grid.transform = openvdb.createLinearTransform(voxels.to_world.T.tolist())
-        for piece in (*voxels.under, voxels):
-            whole = [((0, 0, 0), piece.values.shape[:3])]
-            for low, high in whole if piece.boxes is None else piece.boxes.tolist():
-                part = piece.values[tuple(map(slice, low, high))]
-                part = _rounded(part) if voxels.rounded else np.ascontiguousarray(part)
-                if part.size:
-                    grid.copyFromArray(part, tuple(np.add(piece.first, low).tolist()))
-        grids.append(grid)
-    with temporary_for(path) as temporary:
-        temporary.touch()  # For a proper error, where OpenVDB would give a vague one.
-        openable = vdb.openable(temporary)
-        if openable is None:
+    from . import vdb_format  # Only here, since Blender's process must not load Numba.
+
+    with atomic(path) as file:
+        if vdb.openable(Path(file.name)) is None:
             raise InputError(vdb.unopenable(path.parent))
-        openvdb.write(str(openable), grids, glow.as_metadata(volume.fires))
-        # OpenVDB keeps quiet about a full disk; this does not.
-        with retry_while_held(temporary, lambda: temporary.open("ab")) as file:
-            size = file.tell()
-            file.write(_END)
-        with temporary.open("rb") as written:
-            if _end_of_grids(written, len(grids)) != size:  # Some space has come free since.
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        replace(temporary, path)
-
-
-def _rounded(values: np.ndarray) -> np.ndarray:
-    """Return a contiguous copy of float32 values, whose low bytes are 0 as half floats."""
-    bits = np.add(values.view(np.uint32), np.uint32(1 << 20), order="C")
-    bits &= np.uint32(0xFFE00000)
-    return bits.view(np.float32)
-
-
-def _end_of_grids(file: BinaryIO, count: int) -> int | None:
-    """Return the offset at which the last grid ends, or None if any is unfinished.
-
-    OpenVDB goes back to fill in a grid's offsets only once that grid is written.
-    """
-
-    def number(kind: str) -> int:
-        return struct.unpack(kind, file.read(struct.calcsize(kind)))[-1]
-
-    def skip_strings(count: int) -> None:
-        for _ in range(count):
-            file.seek(number("<I"), os.SEEK_CUR)
-
-    try:
-        file.seek(_HEADER)
-        skip_strings(3 * number("<I"))  # Each item's name, type and value.
-        if number("<I") != count:
-            return None
-        for _ in range(count):
-            skip_strings(3)  # Its name, its type and the grid whose tree it shares.
-            end = number("<3q")
-            if end <= file.tell():
-                return None
-            file.seek(end)
-    except (struct.error, OSError):  # The marker was read as a length or an offset.
-        return None
-    return file.tell()
+        vdb_format.write(file, volume.grids, glow.as_metadata(volume.fires))
+        file.write(_END)
 
 
 def is_whole_volume(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the parts of a grid that are not empty, which are all that OpenVDB need look through."""
+"""Finds the parts of a grid that are not empty, which are all that the writer looks through."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Makes a volume's velocity grid, which is kept only in and round what the other grids show.
 
-Smoke fills a small part of its box, and OpenVDB takes longer over a vector than over all the rest.
+Smoke fills a small part of its box, and a vector takes as many bytes as all the other grids.
 """
 
 from __future__ import annotations
