@@ -39,10 +39,10 @@ class TestBounded:
             """
             import gc, itertools, pathlib, sys, threading, tracemalloc
             from concurrent.futures import ThreadPoolExecutor
-            from procanim_addon.core.runtime import bake_loop
+            from procanim_addon.core.runtime import bake_loop, writer as writing
             from procanim_addon.core.cache import bake_folder as cache
             writer, frames = ThreadPoolExecutor(1), itertools.count(2)
-            bake_loop.ThreadPoolExecutor = lambda _: writer
+            writing.ThreadPoolExecutor = lambda _: writer
             def after_step():
                 frame = next(frames)
                 if frame == 20:

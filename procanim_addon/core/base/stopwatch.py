@@ -19,10 +19,11 @@ class Stopwatch:
 
     @contextmanager
     def __call__(self, part: str) -> Iterator[None]:
-        """Add the time spent inside to `part`. Each part is timed by one thread only."""
+        """Add the time spent inside to `part`. The times of several threads add up."""
         began = self._clock()
         yield
-        self.seconds[part] += self._clock() - began
+        spent = self._clock() - began  # First, since the GIL may change hands at a call.
+        self.seconds[part] += spent
 
     def stepped(self) -> None:
         """Note that a step has finished. The first counts as start-up, since kernels load in it."""

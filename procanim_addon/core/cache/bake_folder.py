@@ -21,7 +21,7 @@ import numpy as np
 
 from ..base import identity
 from ..base.errors import ProcAnimError
-from ..base.files import TEMPORARY, Lock, atomic, link_or_copy, load_arrays, save_arrays
+from ..base.files import TEMPORARY, Lock, atomic, discard, link_or_copy, load_arrays, save_arrays
 from ..base.job import Arrays
 from ..base.settings import Values
 from . import grids, ply
@@ -200,36 +200,55 @@ class Bake:
         self, manifest: Manifest, frame: int, outputs: Outputs, thin: bool = True
     ) -> None:
         """Write a frame's files. With `thin`, many points also get a copy for the viewport."""
+        self.write_files(frame, outputs, thin)
+        self.record_frame(manifest, frame, outputs, thin)
+
+    def write_files(self, frame: int, outputs: Outputs, thin: bool) -> None:
+        """Do the part of `write_frame` that may run beside that of other frames."""
         for name, output in outputs.items():
             path = _known(self.frame_path(name, frame))
             if isinstance(output, grids.Volume):
                 grids.write_volume(path, output)
+            elif isinstance(output, grids.Wind):
+                grids.write_wind(path, output)
+            elif isinstance(output, ply.Mesh):
+                ply.write(path, output.vertices, face=output.faces, **output.tables)
+            else:
+                ply.write(path, output)
+                if thin and len(output) > PREVIEW_POINTS:
+                    ply.write(self.frame_path(f"{name}_preview", frame), _thinned(output))
+
+    def discard_frame(self, frame: int, outputs: Outputs) -> None:
+        """Delete what `write_files` wrote."""
+        for name in outputs:
+            for stem in (name, f"{name}_preview"):
+                discard(self.frame_path(stem, frame))
+
+    def record_frame(self, manifest: Manifest, frame: int, outputs: Outputs, thin: bool) -> None:
+        """Describe a frame's files in the manifest, once those of earlier frames are written."""
+        for name, output in outputs.items():
+            if isinstance(output, grids.Volume):
                 entry = {"type": "volume", "grids": list(output.grids), "preview": False}
                 entry |= {"size": output.size} if output.size else {}
             elif isinstance(output, grids.Wind):
-                grids.write_wind(path, output)
                 entry = {"type": "wind", "matrix": output.to_world.tolist(), "preview": False}
                 # Resume may fill in an early frame, which knows of fewer.
                 known = manifest.outputs.get(name, {}).get("shocks", [])
                 if shocks := max(known, list(map(list, output.shocks)), key=len):
                     entry["shocks"] = shocks
             elif isinstance(output, ply.Mesh):
-                ply.write(path, output.vertices, face=output.faces, **output.tables)
                 entry = {"type": "mesh", "tables": list(output.tables), "preview": False}
             else:
-                entry = self._write_points(manifest, name, frame, output, thin)
+                entry = self._record_points(manifest, name, frame, output, thin)
             manifest.outputs[name] = entry
 
-    def _write_points(
+    def _record_points(
         self, manifest: Manifest, name: str, frame: int, points: np.ndarray, thin: bool
     ) -> Values:
-        ply.write(self.frame_path(name, frame), points)
         if not thin:
             return {"type": "points", "count": len(points), "preview": False}
         max_count = max(len(points), manifest.outputs.get(name, {}).get("count", 0))
-        if len(points) > PREVIEW_POINTS:
-            ply.write(self.frame_path(f"{name}_preview", frame), _thinned(points))
-        elif max_count > PREVIEW_POINTS:
+        if len(points) <= PREVIEW_POINTS < max_count:
             self._link_as_preview(name, frame)
         if max_count > PREVIEW_POINTS and f"{name}_preview" not in manifest.stems():
             for earlier in range(manifest.frame_start, frame):

@@ -10,135 +10,34 @@ import os
 import time
 import zipfile
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Any, TypeAlias
 
-import numpy as np
-
+from ..base import resources
 from ..base.errors import ProcAnimError
-from ..base.files import InUse, discard, load_arrays, save_arrays
-from ..base.job import CHUNK_FRAMES, Arrays, Chunk, Job, chunk_path
+from ..base.files import discard, load_arrays
+from ..base.job import CHUNK_FRAMES, Chunk, Job, chunk_path
 from ..base.stopwatch import Stopwatch
 from ..base.waiting import wait
 from ..cache.bake_folder import Bake
 from ..cache.manifest import Manifest
 from ..cache.outputs import Outputs
-from ..solvers import group
+from ..compute.pool import THREADS
 from ..solvers.kind import Solver, load_kind
 from ..solvers.result_types import FrameSequence
 from .preview_requests import snapshot
+from .writer import LEAD_IN, Writer, most_writers
 
 _CHECKPOINT_SECONDS = float(os.environ.get("PROCANIM_CHECKPOINT_SECONDS", "10"))
 _MANIFEST_SECONDS, _PREVIEW_MANIFEST_SECONDS = 0.05, 0.02
-#: How long the manifest is left alone after another program would not let go of it.
-_HELD_SECONDS = 30.0
-#: In a loop's checkpoint: the names of the files without which it cannot be gone on from.
-_LEAD_IN = "lead_in_files"
-
-_Members: TypeAlias = list[tuple[Bake, Manifest]]
+#: The most bytes that frames may hold while several are written.
+_WRITING_BYTES = 512_000_000
 
 
 class _Stopped(Exception):
     pass
-
-
-class _Writer:
-    """Writes files on a second thread, one item behind the solver, so memory stays bounded."""
-
-    def __init__(
-        self, result: FrameSequence, members: _Members, interval: float, watch: Stopwatch
-    ) -> None:
-        self._result, self._watch = result, watch
-        self._members, self._interval = members, interval
-        self._thread = ThreadPoolExecutor(1)
-        self._last: Future[None] | None = None
-        self._saved_at = 0.0
-
-    def _submit(self, function: Callable[..., None], *args: Any) -> None:
-        if self._last:
-            self._last.result()
-        self._last = self._thread.submit(self._timed, function, *args)
-
-    def check(self) -> None:
-        """Raise what the last write failed with, if it has ended."""
-        if self._last and self._last.done():
-            self._last.result()
-
-    def _timed(self, function: Callable[..., None], *args: Any) -> None:
-        with self._watch("writing"):
-            function(*args)
-
-    def frame(self, frame: int, outputs: Outputs) -> None:
-        self._submit(self._write_frame, frame, outputs)
-
-    def statics(self, outputs: Arrays) -> None:
-        self._submit(self._write_statics, outputs)
-
-    def _write_statics(self, outputs: Arrays) -> None:
-        shares = group.split(outputs, len(self._members))
-        for (bake, manifest), own in zip(self._members, shares, strict=True):
-            bake.write_statics(manifest, own)
-
-    def chunk(self, chunk: Chunk) -> None:
-        """Record a chunk's hash in the manifest, unless an earlier run has."""
-        lacking = [made for _, made in self._members if len(made.chunk_hashes) == chunk.index]
-        digest = chunk.digest() if lacking else ""
-        for manifest in lacking:
-            manifest.chunk_hashes.append(digest)
-
-    def checkpoint(self, frame: int, state: Arrays) -> None:
-        self._submit(self._write_checkpoint, state | {"frame": np.array(frame)})
-
-    def _write_checkpoint(self, state: Arrays) -> None:
-        with suppress(InUse):  # The one before it is still sound.
-            # After the manifest, which must know every chunk that went into the state.
-            self._save_manifests()
-            bake = self._members[0][0]
-            if names := [path.name for path in bake.lead_in_files()]:
-                state = state | {_LEAD_IN: np.array(names)}
-            save_arrays(bake.checkpoint, state)
-
-    def state(self, path: Path, frame: int, state: Arrays) -> None:
-        self._submit(save_arrays, path, state | {"frame": np.array(frame)})
-
-    def _write_frame(self, frame: int, outputs: Outputs) -> None:
-        shares = group.split(outputs, len(self._members))
-        for (bake, manifest), own in zip(self._members, shares, strict=True):
-            if len(self._members) == 1 or not bake.has_frame(manifest, frame):
-                self._result.write_frame(bake, manifest, frame, own)
-        for _, manifest in self._members:
-            manifest.finished = max(manifest.finished, frame - manifest.frame_start + 1)
-        if time.monotonic() - self._saved_at > self._interval:
-            try:
-                self._save_manifests()
-            except InUse:  # It only shows progress, until `close`.
-                self._saved_at = time.monotonic() + _HELD_SECONDS
-
-    def _save_manifests(self) -> None:
-        # The first one last: a frame that it counts is then there for every member.
-        for bake, manifest in reversed(self._members):
-            bake.save_manifest(manifest)
-        self._saved_at = time.monotonic()
-
-    def flush_manifest(self) -> None:
-        """Record the frames so far in the manifest, without waiting for the next frame."""
-        self._submit(self._save_manifests)
-
-    def close(self) -> None:
-        self._thread.shutdown()
-        for bake, manifest in reversed(self._members):
-            try:
-                bake.save_manifest(manifest)
-            except InUse:
-                stored = bake.manifest()  # Either of its two files will do.
-                if stored is None or stored.finished != manifest.finished:
-                    raise
-        if self._last:
-            self._last.result()
 
 
 def run(bake: Bake, stop: Event, after_step: Callable[[], None], preview: bool = False) -> None:
@@ -176,7 +75,7 @@ class _Loop:
         missing = {f for each, made in members for f in made.frames if not each.has_frame(made, f)}
         interval = _PREVIEW_MANIFEST_SECONDS if self.preview else _MANIFEST_SECONDS
         watch = Stopwatch()
-        writer = _Writer(result, members, interval, watch)
+        writer = Writer(result, members, interval, self._room_to_write(), watch)
         try:
             with suppress(_Stopped):
                 self._fill(missing, result, writer, watch)
@@ -187,8 +86,15 @@ class _Loop:
             for path in (bake.checkpoint, *bake.lead_in_files()):
                 discard(path)
 
+    def _room_to_write(self) -> int:
+        """Return the bytes for frames that are written at once: some of what the solver leaves."""
+        if most_writers(THREADS) == 1:
+            return 0
+        needed, _ = load_kind(self.job.kind).total_needs(self.job, 1)
+        return min((resources.available_memory() - needed) // 4, _WRITING_BYTES)
+
     def _fill(
-        self, missing: set[int], result: FrameSequence, writer: _Writer, watch: Stopwatch
+        self, missing: set[int], result: FrameSequence, writer: Writer, watch: Stopwatch
     ) -> None:
         """Solve and write the missing frames, and take each out of the set."""
         job, stop, preview = self.job, self.stop, self.preview
@@ -227,7 +133,7 @@ class _Loop:
             self.after_step()
             frame += 1
 
-    def _next_chunk(self, writer: _Writer, index: int, after: int = -1) -> Chunk:
+    def _next_chunk(self, writer: Writer, index: int, after: int = -1) -> Chunk:
         """Wait for a chunk, load it and delete its file."""
         # Sampling waits while chunks lie unread, so those before a checkpoint must go too.
         for skipped in range(index if self.preview else after + 1, index):
@@ -238,7 +144,7 @@ class _Loop:
         writer.chunk(chunk)
         return chunk
 
-    def _wait_for_chunk(self, writer: _Writer, index: int) -> Path:
+    def _wait_for_chunk(self, writer: Writer, index: int) -> Path:
         path = chunk_path(self.bake.job_folder, index)
         if self.preview and not path.exists():  # It is fed only as the playhead moves on.
             writer.flush_manifest()
@@ -284,7 +190,7 @@ def _restore(bake: Bake, solver: Solver, before: int) -> int | None:
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None  # Starting over gives the same frames; it only takes longer.
     frame = int(state.pop("frame"))
-    has_lead_in = set(state.pop(_LEAD_IN, ())) <= {path.name for path in bake.lead_in_files()}
+    has_lead_in = set(state.pop(LEAD_IN, ())) <= {path.name for path in bake.lead_in_files()}
     if frame >= before or not has_lead_in:
         return None
     solver.restore(state)

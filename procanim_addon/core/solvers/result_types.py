@@ -75,9 +75,13 @@ class FrameSequence(ResultType):
         """Return the outputs that are written once for the whole bake."""
         return {}
 
-    def write_frame(self, bake: Bake, manifest: Manifest, frame: int, outputs: Outputs) -> None:
+    def write_files(self, bake: Bake, frame: int, outputs: Outputs) -> None:
         """Write a frame's files, and a thinned copy of many points for the viewport."""
-        bake.write_frame(manifest, frame, outputs)
+        bake.write_files(frame, outputs, thin=True)
+
+    def record_frame(self, bake: Bake, manifest: Manifest, frame: int, outputs: Outputs) -> None:
+        """Describe those files in the manifest. Unlike them, frames are recorded in order."""
+        bake.record_frame(manifest, frame, outputs, thin=True)
 
     def read_frame(self, bake: Bake, manifest: Manifest, frame: int) -> Arrays:
         return self.decode(bake.read_columns(manifest, frame), manifest.settings)
@@ -113,11 +117,13 @@ class DeformedMesh(FrameSequence):
         ]
         return group.join(kept) | solver.constants()
 
-    def write_frame(self, bake: Bake, manifest: Manifest, frame: int, outputs: Outputs) -> None:
+    def write_files(self, bake: Bake, frame: int, outputs: Outputs) -> None:
         """Write a frame's files with no thinned copy, since a mesh needs all its vertices."""
-        bake.write_frame(manifest, frame, outputs, thin=False)
-        if frame <= manifest.frame_end:  # A loop's closing frame is none that the artist knows.
-            flaws.record(manifest.flaws, frame, outputs["points"])
+        bake.write_files(frame, outputs, thin=False)
+
+    def record_frame(self, bake: Bake, manifest: Manifest, frame: int, outputs: Outputs) -> None:
+        bake.record_frame(manifest, frame, outputs, thin=False)
+        flaws.record(manifest.flaws, frame, outputs["points"])
 
     def read_frame(self, bake: Bake, manifest: Manifest, frame: int) -> Arrays:
         columns = super().read_frame(bake, manifest, frame)

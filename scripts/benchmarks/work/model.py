@@ -50,13 +50,15 @@ class Step:
     #: Of each piece. Rounds have one time, which is their length on all their threads.
     times: list[float]
     threads: int = 1
+    #: Of a write: its own stretches and calls.
+    parts: list[Step] = field(default_factory=list)
 
 
 @dataclass
 class Trace:
     fan_out: int
-    #: How many writes may be under way, and whether a writer's GIL is the solver's.
-    writers: int = 1
+    #: How many writes may be under way. The first is alone, and each that ends allows another.
+    writers: int
     steps: list[Step] = field(default_factory=list)
 
 
@@ -93,26 +95,31 @@ def _joining(step: Step) -> float:
     return min(last_in / 2, others * step.times[0]) + WAKE + others * HAND_OVER if others else 0.0
 
 
+def _length(step: Step, fan_out: int) -> float:
+    if step.parts:
+        return sum(_length(part, fan_out) for part in step.parts)
+    if step.site.kind == PIECES:
+        return _length_of_pieces(step, fan_out)
+    return step.times[0] + (_joining(step) if step.site.kind == ROUNDS else 0)
+
+
 def critical_path(trace: Trace) -> float:
     """Return the bake's length in seconds, and note each site's part in that."""
-    now, last_writer = 0.0, None
-    writes: deque[float] = deque()
+    now, allowed, writing = 0.0, 1, None
+    ends: deque[float] = deque()
     for step in trace.steps:
-        site, began = step.site, now
-        if site.kind == PIECES:
-            now += _length_of_pieces(step, trace.fan_out)
-        elif site.kind == ROUNDS:
-            now += step.times[0] + _joining(step)
-        elif site.kind == WRITING:
-            if len(writes) == trace.writers:
-                now = max(now, writes.popleft())
-            writes.append(now + step.times[0])
-            now += step.times[0] * site.gil_share  # Meanwhile the solver can start no kernel.
-            last_writer = site
+        began, length = now, _length(step, trace.fan_out)
+        if step.parts:
+            while ends and (ends[0] <= now or len(ends) >= allowed):
+                now, allowed = max(now, ends.popleft()), min(allowed + 1, trace.writers)
+            ends.append(now + length)
+            # While it holds the GIL the solver can start no kernel.
+            now += sum(sum(part.times) * part.site.gil_share for part in step.parts)
+            writing = step.site
         else:
-            now += step.times[0]
-        site.path += now - began
-    end = max([now, *writes])
-    if last_writer:
-        last_writer.path += end - now
+            now += length
+        step.site.path += now - began
+    end = max([now, *ends])
+    if writing:
+        writing.path += end - now
     return end

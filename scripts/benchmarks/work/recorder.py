@@ -27,7 +27,7 @@ from numba.core.dispatcher import Dispatcher
 
 from procanim_addon.core.cache.bake_folder import Bake
 from procanim_addon.core.compute import pool, spin_barrier
-from procanim_addon.core.runtime import bake_loop
+from procanim_addon.core.runtime import bake_loop, writer
 
 from . import model
 from .model import Site, Step
@@ -48,8 +48,10 @@ def _place(frame: FrameType | None) -> str:
 
 
 class _Recorder:
+    """Cuts the thread's time into steps. Between two calls lies a serial stretch."""
+
     def __init__(self) -> None:
-        self.trace, self.loading = model.Trace(pool.FAN_OUT), 0.0
+        self.trace, self.loading = model.Trace(pool.FAN_OUT, writer.most_writers(pool.THREADS)), 0.0
         self.sites: dict[tuple[str, str], Site] = {}
         #: Samples of serial code by line.
         self.lines: Counter[str] = Counter()
@@ -66,7 +68,7 @@ class _Recorder:
         return self.sites.setdefault((kind, name), Site(kind, name))
 
     def _profile(self, _: int, frame: FrameType | None) -> None:
-        if not self._inside:
+        if not self._inside and self._serial.kind == model.SERIAL:
             samples = self._probes.read()[1]
             self.lines[_place(frame)] += samples - self._profiled
             self._profiled = samples
@@ -100,7 +102,7 @@ class _Recorder:
         self._resume()
 
     def run_pieces(self, function: Any, pieces: pool.Pieces, threads: int, args: tuple) -> None:
-        if self._inside:  # A call within a piece or a write counts as part of that.
+        if self._inside:  # A call within a piece counts as part of that.
             for piece in pieces:
                 function(*piece, *args)
             return
@@ -129,12 +131,18 @@ class _Recorder:
     def _barrier(self, tasks: int) -> np.ndarray:
         return spin_barrier.make(tasks, self._probes.observer)
 
-    def submit(self, function: Callable[..., None], *args: Any) -> Future[None]:
-        """Stand in for the writer's thread."""
+    def submit(self, function: Callable[..., float], *args: Any) -> Future[float]:
+        """Stand in for a writer's thread. Its stretches and calls are steps within the write's."""
         self._pause()
-        site, done = self._site(model.WRITING, args[0].__name__), Future[None]()
-        self._add(Step(site, [self._timed(site, function, *args)]))
-        done.set_result(None)
+        steps, serial, done = self.trace.steps, self._serial, Future[float]()
+        self.trace.steps, self._serial = [], self._site(model.WRITING, "the writers")
+        self._resume()
+        function(*args)
+        self._pause()
+        write = Step(self._serial, [], parts=self.trace.steps)
+        self.trace.steps, self._serial = steps, serial
+        self._add(write)
+        done.set_result(0.0)
         return done
 
     def shutdown(self) -> None:
@@ -179,7 +187,7 @@ def main(folder: str, result: str) -> None:
         setattr(owner, name, recorder.leaving_out(getattr(owner, name)))
     vars(pool)["run_pieces"] = recorder.run_pieces
     vars(spin_barrier)["run_on_threads"] = recorder.run_on_threads
-    vars(bake_loop)["ThreadPoolExecutor"] = lambda _: recorder
+    vars(writer)["ThreadPoolExecutor"] = lambda _: recorder
     gc.disable()
     with event.install_recorder("numba:compile") as compiles:
         bake_loop.run(bake, threading.Event(), lambda: None)

@@ -37,7 +37,8 @@ def test_points_are_thinned_for_the_viewport_but_a_mesh_is_not(
     bake, manifest = Bake(tmp_path), manifest_of(kind)
     position = np.arange(15, dtype="<f4").reshape(5, 3)
     rows = position.view([(axis, "<f4") for axis in "xyz"]).ravel()
-    KINDS[kind].result.write_frame(bake, manifest, 1, {"points": rows})
+    KINDS[kind].result.write_files(bake, 1, {"points": rows})
+    KINDS[kind].result.record_frame(bake, manifest, 1, {"points": rows})
     assert bake.frame_path("points_preview", 1).exists() == is_thinned
     np.testing.assert_array_equal(registry.read_frame(bake, manifest, 1)["position"], position)
 

@@ -16,7 +16,7 @@ def is_shut(gate, bake):
 
 
 def wait_at(gate):
-    from procanim_addon.core.runtime import bake_loop, child_side
+    from procanim_addon.core.runtime import bake_loop, child_side, writer
 
     run = bake_loop.run
 
@@ -30,6 +30,8 @@ def wait_at(gate):
 
     assert bake_loop._MANIFEST_SECONDS > 0
     bake_loop._MANIFEST_SECONDS = -1  # Every frame counts as finished as soon as it is written.
+    assert writer._MOST_WRITERS > 1
+    writer._MOST_WRITERS = 1  # Or the solver could be many frames past the gate.
     child_side.GRACE_SECONDS = 60  # A stalled machine must not cost the checkpoint.
     bake_loop.run = run_to_the_gate
 
