@@ -14,11 +14,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import numba
+from ..base import resources, thread_share, waiting
 
-from ..base import thread_share, waiting
-
-THREADS: int = numba.config.NUMBA_NUM_THREADS
+THREADS = resources.threads()
 
 #: A call has at most so many pieces, or two for each thread if that is more.
 _MOST_PIECES = 64
