@@ -6,6 +6,7 @@ import numpy as np
 
 from procanim_addon.core.base.job import SETTING, Chunk, Job
 from procanim_addon.core.solvers.registry import KINDS
+from procanim_addon.core.solvers.springs import patches, task_counts
 from procanim_addon.core.solvers.springs import settings as names
 from support.emitter_rig import collider_samples, collider_statics, pose, sampled
 
@@ -126,3 +127,10 @@ class Rig:
     def frames(self, count):
         """Return the positions on each of the next frames, as (count, vertices, 3)."""
         return np.array([self.run(1).position for _ in range(count)])
+
+
+def cut_small_bodies(monkeypatch, rows):
+    """Have bodies cut into patches of so many rows, and share even the least work among threads."""
+    monkeypatch.setattr(patches, "_MIN_ROWS", rows)
+    monkeypatch.setattr(patches, "_MIN_PATCH_ROWS", rows)
+    monkeypatch.setattr(task_counts, "_ENTRY", 1e-12)

@@ -62,7 +62,10 @@ class _SweptBox(NamedTuple):
 
 def in_tree_order(points: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Return `items` (n, 1 to 3) in the order that `build` needs, for the vertices `points`."""
-    return items[median_order(points[items].mean(axis=1))] if len(items) else items
+    if not len(items):
+        return items
+    centres = points.take(items.T, axis=0).mean(axis=0)
+    return items.take(median_order(centres), axis=0)
 
 
 def build(item_lists: list[np.ndarray]) -> Forest:
@@ -137,36 +140,58 @@ def refit(
     If `since` is not 0, they were fitted so many steps ago, up to the same end. Then only the
     leaves with a fresh vertex are fitted, as if it had been on its present path since then.
     """
-    indices, table, fresh_nodes = forest.indices, forest.items, forest.fresh
     for number in chosen[start:stop]:
-        tree = forest.trees[number]
-        nodes = (tree.count + WIDTH - 1) // WIDTH
-        for leaf in range(nodes):
-            i = tree.first + leaf * WIDTH
-            at, node = i * _ROWS, tree.levels[0] + leaf
-            fresh = gather(displacements, indices, 0, i)[1]
-            for corner in range(1, forest.corners[number]):
-                fresh = maximum(fresh, gather(displacements, indices, corner, i)[1])
-            store(table, 0, at + _FRESH * WIDTH, fresh)
-            fresh_nodes[0, node] = bits(fresh > 0.0) != 0
-            if since and not fresh_nodes[0, node]:
-                continue
-            low = end_low = vec(np.inf, np.inf, np.inf)
-            high = end_high = -low
-            for corner in range(forest.corners[number]):
-                now = gather(positions, indices, corner, i)[0]
-                move = gather(displacements, indices, corner, i)[0]
-                begin, end = now - move * since, now + move * steps
-                low, high = minimum(low, begin), maximum(high, begin)
-                end_low, end_high = minimum(end_low, end), maximum(end_high, end)
-            _fit_leaf(forest, at, node, 0, Box(low, high))
-            _fit_leaf(forest, at, node, BOX_ROWS, Box(end_low, end_high))
-        refit_levels(forest.boxes, tree.levels[:], nodes)
-        for level in range(tree.depth):
-            nodes = (nodes + WIDTH - 1) // WIDTH
-            for node in range(nodes):
-                children = load(fresh_nodes, 0, tree.levels[level] + node * WIDTH)
-                fresh_nodes[0, tree.levels[level + 1] + node] = reduce_max(children)
+        fit_leaves(forest, number, np.int64(0), np.int64(1), positions, displacements, steps, since)
+        fit_branches(forest, number)
+
+
+@routine
+def fit_leaves(
+    forest: Forest,
+    number: int,
+    part: int,
+    parts: int,
+    positions: np.ndarray,
+    displacements: np.ndarray,
+    steps: int,
+    since: int,
+) -> None:
+    """Fit one of so many equal parts of a tree's leaves, as `refit` does."""
+    indices, table, tree = forest.indices, forest.items, forest.trees[number]
+    leaves = (tree.count + WIDTH - 1) // WIDTH
+    for leaf in range(leaves * part // parts, leaves * (part + 1) // parts):
+        i = tree.first + leaf * WIDTH
+        at, node = i * _ROWS, tree.levels[0] + leaf
+        fresh = gather(displacements, indices, 0, i)[1]
+        for corner in range(1, forest.corners[number]):
+            fresh = maximum(fresh, gather(displacements, indices, corner, i)[1])
+        store(table, 0, at + _FRESH * WIDTH, fresh)
+        forest.fresh[0, node] = bits(fresh > 0.0) != 0
+        if since and not forest.fresh[0, node]:
+            continue
+        low = end_low = vec(np.inf, np.inf, np.inf)
+        high = end_high = -low
+        for corner in range(forest.corners[number]):
+            now = gather(positions, indices, corner, i)[0]
+            move = gather(displacements, indices, corner, i)[0]
+            begin, end = now - move * since, now + move * steps
+            low, high = minimum(low, begin), maximum(high, begin)
+            end_low, end_high = minimum(end_low, end), maximum(end_high, end)
+        _fit_leaf(forest, at, node, 0, Box(low, high))
+        _fit_leaf(forest, at, node, BOX_ROWS, Box(end_low, end_high))
+
+
+@routine
+def fit_branches(forest: Forest, number: int) -> None:
+    """Fit a tree's nodes to its leaves, once all of those are fitted."""
+    tree = forest.trees[number]
+    nodes = (tree.count + WIDTH - 1) // WIDTH
+    refit_levels(forest.boxes, tree.levels[:], nodes)
+    for level in range(tree.depth):
+        nodes = (nodes + WIDTH - 1) // WIDTH
+        for node in range(nodes):
+            children = load(forest.fresh, 0, tree.levels[level] + node * WIDTH)
+            forest.fresh[0, tree.levels[level + 1] + node] = reduce_max(children)
 
 
 @bare_helper

@@ -122,5 +122,6 @@ class BodyMesh:
         if VERTICES in inputs.arrays:
             vertices = inputs.at(VERTICES, frame)
         linear, offset = matrix[:3, :3], matrix[:3, 3] - self.origin
-        points = vertices[self.mesh.vertex_of_point] @ linear.T + offset
+        own = vertices.take(self.mesh.vertex_of_point, axis=0).astype(float, copy=False)
+        points = (linear @ own.T + offset[:, None]).T  # NumPy is slow along rows of three.
         return Pose(linear @ self._inverse_rest_linear, points)

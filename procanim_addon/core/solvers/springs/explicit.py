@@ -11,13 +11,15 @@ import numpy as np
 
 from ...compute.jit import aligned, bare_helper, bare_kernel, routine
 from ...compute.lanes import WIDTH, load, store
+from ...compute.single_rows import as_one_row
 from ...compute.vectors import Record
 from .bending import add_hinge_forces
 from .constraints import solve_bend_twist, solve_limits, solve_springs, solve_stretch_shear
 from .contact import pairs
+from .contact.impact_zones import prevent_crossings
 from .contact.planes import solve_planes, update_gaps
 from .contact.records import Contacts
-from .contact.substep import PASSES, copy_rows, finish_contacts, solve_pairs
+from .contact.substep import PASSES, advance, copy_rows, ease_squeezed, solve_share
 from .integration import Forces, apply_forces, clear, update_orientations, update_positions
 from .model import Model
 from .state import State
@@ -53,13 +55,17 @@ def step_explicit(piece: Piece, contacts: Contacts, method: Record, work: Worksp
         solve_limits(model.springs, model.families, seams, x, motion)
         if len(contacts.points.flags):
             shared = contacts.points.displacements
-            copy_rows(motion, shared, rows)
+            copy_rows(motion, shared, first, rows)
             for _ in range(PASSES):
-                solve_pairs(contacts)
+                for share in range(len(contacts.shares.starts) - 1):
+                    solve_share(contacts, share)
+                ease_squeezed(contacts)
                 solve_planes(planes, first, rows, shared)
+            control.any_squeezed = 0
             pairs.measure(contacts, np.int64(0), np.int64(control.groups), np.int64(pairs.NEXT))
-            finish_contacts(contacts, substep)
-            copy_rows(shared, motion, rows)
+            prevent_crossings(contacts)
+            advance(contacts, np.int64(0), np.int64(control.moving_rows), substep)
+            copy_rows(shared, motion, first, rows)
         else:
             solve_planes(planes, first, rows, motion)
         update_gaps(planes, first, rows, motion)
@@ -109,7 +115,6 @@ def _integrate(
 @routine
 def _add(out: np.ndarray, a: np.ndarray, b: np.ndarray, factor: float) -> None:
     """Set `out` to a + b * factor."""
-    shape = (1, out.size)
-    result, first, second = out.reshape(shape), a.reshape(shape), b.reshape(shape)
+    result, first, second = as_one_row(out), as_one_row(a), as_one_row(b)
     for i in range(0, out.size, WIDTH):
         store(result, 0, i, load(first, 0, i) + load(second, 0, i) * factor)

@@ -9,6 +9,7 @@ import numpy as np
 from ...compute.float4 import load_rows, store_rows
 from ...compute.jit import routine
 from ...compute.lanes import WIDTH, dot, lane_numbers, load, load_vec, sqrt, store, where
+from ...compute.single_rows import as_one_row
 from ...compute.vectors import Record, cross, fraction
 from .state import State
 
@@ -63,9 +64,8 @@ def update_positions(state: State, displacements: np.ndarray, patch: Record, ste
     if last == step.target_start:
         last = step.spare_start
         update_orientations(positions, positions, displacements, 1.0, step.orientation_start)
-    shape = (1, positions.size)
-    totals, terms = positions.reshape(shape), displacements.reshape(shape)
-    errors = state.rounding_errors.reshape(shape)
+    totals, terms = as_one_row(positions), as_one_row(displacements)
+    errors = as_one_row(state.rounding_errors)
     xyz_only = where(fraction(lane_numbers() * 0.25) < 0.6, 1.0, 0.0)
     for i in range(4 * first, 4 * last, WIDTH):
         old, term = load(totals, 0, i), load(terms, 0, i) * xyz_only + load(errors, 0, i)
@@ -88,6 +88,6 @@ def update_orientations(
 
 @routine
 def clear(table: np.ndarray) -> None:
-    flat = table.reshape(-1)
+    flat = as_one_row(table)[0]
     for i in range(len(flat)):
         flat[i] = 0

@@ -11,9 +11,11 @@ from ...compute.lanes import WIDTH
 from .batches import TILE_ROWS, coloured_batch, uncoloured_batch
 from .model import PATCH, Batch
 
-#: A smaller body is not worth cutting, and smaller patches lose more at their seams than they gain.
+#: A smaller body is not worth cutting.
 _MIN_ROWS = 4096
-_MAX_PATCHES = 32
+#: Seams take one thread, and grow with the patches' number. So only a few may be smaller than that.
+_MIN_PATCH_ROWS, _MAX_SMALL_PATCHES = 1024, 16
+_MAX_PATCHES = 64
 #: Spare rows for each patch: a cache line, which no other thread then writes to.
 _SPARE_ROWS = 4
 
@@ -23,8 +25,9 @@ class Partition:
 
     def __init__(self, vertex_rows: int, target_rows: int) -> None:
         # A power of two of them divides evenly among threads.
-        fit = vertex_rows // _MIN_ROWS
-        self.count = min(max(1 << fit.bit_length() - 1, 2), _MAX_PATCHES) if fit else 1
+        small = min(vertex_rows // _MIN_PATCH_ROWS, _MAX_SMALL_PATCHES)
+        fit = max(vertex_rows // _MIN_ROWS, small) if vertex_rows >= _MIN_ROWS else 1
+        self.count = min(1 << fit.bit_length() - 1, _MAX_PATCHES)
         ends = np.arange(self.count + 1) * (vertex_rows // WIDTH) // self.count * WIDTH
         #: One for each patch and one for the seams. Only their rows are set here.
         self.records = np.zeros(self.count + 1, PATCH)

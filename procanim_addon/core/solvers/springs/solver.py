@@ -7,7 +7,6 @@ finds its contacts and external forces, and then takes many small *substeps* (Ma
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
@@ -19,7 +18,7 @@ from .explicit import new_workspace, step_explicit
 from .looping import Loop
 from .member import Member
 from .rate_control import RateControl
-from .scheduling import step_xpbd
+from .scheduling import Schedule
 from .time_step import Interval
 from .xpbd import Piece
 
@@ -95,10 +94,10 @@ class Solver:
                 model, prelude = member.fine.prepare(member.state, own, interval.h, self._plain_h)
                 pieces[i] = pieces[i]._replace(model=model)
                 preludes.append(prelude)
-        done = 0
+        done, schedule = 0, Schedule(pieces, preludes)
         while done < interval.substeps:
             horizon = self._contact.horizon(done, interval.substeps)
-            done = self._take_substeps(pieces, preludes, done, horizon)
+            done = self._take_substeps(schedule, done, horizon)
 
         # 3. Check the result.
         self._contact.finish_step(chunks, settings, interval)
@@ -112,17 +111,15 @@ class Solver:
         planes, first_row = contact.planes(index), contact.first_row(index)
         return Piece(member.body.model, member.state, member.forces, step, planes, first_row)
 
-    def _take_substeps(
-        self, pieces: list[Piece], preludes: list[Callable[[int], None]], first: int, stop: int
-    ) -> int:
+    def _take_substeps(self, schedule: Schedule, first: int, stop: int) -> int:
         """Take a step's substeps from `first` on, and return the first that is still to take."""
         contacts, lone = self._contact.contacts, self.members[0]
         contacts.control["first"], contacts.control["stop"] = first, stop
         if lone.implicit:
-            step_xpbd(pieces, contacts, preludes)
+            schedule.run(contacts)
         else:  # Only XPBD is solved in groups.
             method = integrators.method(lone.job.settings["integrator"])
-            step_explicit(pieces[0], contacts, method, new_workspace(lone.body.rows))
+            step_explicit(schedule.pieces[0], contacts, method, new_workspace(lone.body.rows))
         return int(contacts.control["stop"][0])
 
     def _plan_frame(

@@ -7,6 +7,7 @@ import numpy as np
 from ...compute.float4 import gather_edges, scatter_add
 from ...compute.jit import aligned, bare_helper, bare_kernel, routine
 from ...compute.lanes import WIDTH
+from ...compute.single_rows import as_one_row
 from ...compute.vectors import Record, cross
 from .batches import uncoloured_batch
 from .mesh import Mesh
@@ -37,7 +38,7 @@ def update_area_vectors(
 ) -> None:
     """Fill `surface.area_vectors` for the shape `ahead` substeps from now."""
     triangles, areas = surface.triangles, surface.area_vectors
-    flat = areas.reshape(-1)
+    flat = as_one_row(areas)[0]
     for i in range(len(flat)):
         flat[i] = 0
     for i in range(0, triangles.shape[1], WIDTH):

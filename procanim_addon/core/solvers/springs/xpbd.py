@@ -5,9 +5,7 @@
         damp_joints
         solve_patch           each patch: integrate, then its distance constraints
         solve_seams           constraints across patches, and limits
-        solve_contacts        all members at once: pairs and planes
-        pairs.measure         where those displacements take each pair
-        commit_contacts       stop what would cross
+        contact.substep       all members at once: pairs and planes; stop what would cross
         finish_patch          each patch: the new positions
 
 `scheduling` runs that loop on threads. There is no velocity update: constraints correct the
@@ -21,13 +19,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.jit import bare_helper
-from ...compute.tuple_table import item_of
 from ...compute.vectors import Record
 from .bending import add_hinge_forces
 from .constraints import solve_bend_twist, solve_limits, solve_springs, solve_stretch_shear
 from .contact.planes import Planes, solve_planes, update_gaps
-from .contact.records import Contacts
-from .contact.substep import PASSES, copy_rows, finish_contacts, solve_pairs
 from .integration import Forces, apply_forces, clear, update_positions
 from .model import Model
 from .state import State
@@ -87,32 +82,6 @@ def solve_seams(model: Model, state: State, step: Record) -> None:
     if step.bulk_modulus > 0:
         solve_volumes(model.surface, x, dx, dx, step)
     solve_limits(model.springs, model.families, seams, x, dx)
-
-
-@bare_helper
-def solve_contacts(table: np.ndarray, like: Piece, contacts: Contacts) -> None:
-    """Copy the displacements of a `tuple_table` of pieces into the contacts, and solve those."""
-    shared = contacts.points.displacements
-    for i in range(len(table)):
-        piece = item_of(table, i, like)
-        copy_rows(piece.state.displacements, shared[piece.first_row :], piece.step.target_start)
-    for _ in range(PASSES if contacts.control[0].groups else 1):
-        solve_pairs(contacts)
-        for i in range(len(table)):
-            piece = item_of(table, i, like)
-            solve_planes(
-                piece.planes, np.int32(0), piece.step.target_start, shared[piece.first_row :]
-            )
-
-
-@bare_helper
-def commit_contacts(table: np.ndarray, like: Piece, contacts: Contacts, substep: int) -> None:
-    """Make the measured displacements safe, and copy them back."""
-    finish_contacts(contacts, substep)
-    for i in range(len(table)):
-        piece = item_of(table, i, like)
-        own = contacts.points.displacements[piece.first_row :]
-        copy_rows(own, piece.state.displacements, piece.step.target_start)
 
 
 @bare_helper

@@ -5,12 +5,12 @@ import pytest
 from scipy.spatial import Delaunay
 
 from procanim_addon.core.compute import pool
-from procanim_addon.core.solvers.springs import body, patches, time_step
+from procanim_addon.core.solvers.springs import body, time_step
 from procanim_addon.core.solvers.springs.fine import tracing
 from support.contact_rig import Group, crossings, placed, tube
 from support.emitter_rig import WEIGHTLESS, Collider, pose, transformed
 from support.garments import panel, stitched
-from support.springs_rig import Rig, Shape, of_triangles, sheet
+from support.springs_rig import Rig, Shape, cut_small_bodies, of_triangles, sheet
 
 DENSITY, G = 0.15, 9.81
 COTTON = {"area_density": DENSITY, "stiffness": 1000, "damping": 0, "shear": 0.02}
@@ -176,7 +176,7 @@ def test_a_tube_has_rings_and_lines_and_a_colour_shares_no_point():
 
 
 def test_layers_keep_apart_and_neither_threads_nor_resuming_change_a_bit(monkeypatch):
-    monkeypatch.setattr(patches, "_MIN_ROWS", 512)
+    cut_small_bodies(monkeypatch, 512)
     monkeypatch.setattr("procanim_addon.core.solvers.springs.contact.group_contact._MIN_RATE", 0)
     monkeypatch.setattr("procanim_addon.core.solvers.springs.contact.group_contact._MAX_RATE", 0)
 

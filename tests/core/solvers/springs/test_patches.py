@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.compute import pool
-from procanim_addon.core.solvers.springs import bending, patches, topology
+from procanim_addon.core.solvers.springs import bending, topology
+from procanim_addon.core.solvers.springs.contact import records
 from procanim_addon.core.solvers.springs.mesh import weld
+from support.contact_rig import ADDED, Group, crossings, placed
 from support.emitter_rig import Collider, ball_mesh, pose
-from support.springs_rig import COTTON, Rig, of_triangles, sheet
+from support.springs_rig import COTTON, Rig, cut_small_bodies, of_triangles, sheet
 
 
 def wavy(count):
@@ -26,8 +28,37 @@ def test_threads_change_no_bit(monkeypatch, threads):
         assert rig.solver.members[0].body.partition.count == 8
         return rig.frames(6)
 
-    monkeypatch.setattr(patches, "_MIN_ROWS", 256)
+    cut_small_bodies(monkeypatch, 256)
     np.testing.assert_array_equal(frames(threads), frames(1))
+
+
+def test_patches_solve_each_pair_once_and_share_no_vertex(monkeypatch):
+    """Two sheets fall on a mesh that rises to meet them."""
+    cut_small_bodies(monkeypatch, 128)
+    lower, upper = sheet(32, 0.6), placed(sheet(24, 0.4), pose((0, 0, 0.02), (0, 0, 0.3)))
+    ball = Collider(ball_mesh(), lambda seconds: pose((0, 0, 0.2 * seconds - 0.23), scale=0.2))
+
+    def landed(threads):
+        monkeypatch.setattr(pool, "THREADS", threads)
+        return Group([Rig(lower, **ADDED), Rig(upper, **ADDED)], [ball]).run(6)
+
+    group = landed(1)
+    np.testing.assert_array_equal(np.vstack(landed(5).positions), np.vstack(group.positions))
+    below, above = group.positions
+    assert crossings((below, lower.triangles), (above, upper.triangles)) == 0
+    assert np.linalg.norm(below - ball.at(0.25)[:3, 3], axis=1).min() > 0.195
+
+    _, pairs, _, (patches, starts), control = group.solver._contact.contacts
+    solved, sizes = np.zeros((control["groups"][0], 16), int), []
+    for share, entries in enumerate(np.split(pairs.entries[: starts[-1]], starts[1:-1])):
+        entry, lane = np.nonzero(entries[:, 1:] >> np.arange(16) & 1)
+        np.add.at(solved, (entries[entry, 0], lane), 1)
+        touched = patches[pairs.vertices.reshape(-1, 4, 16)[entries[entry, 0], :, lane] // 16]
+        assert not share or set(touched.ravel()) <= {share - 1, records.COLLIDERS_PATCH}
+        sizes.append(len(lane))
+    assert (solved == 1).all()
+    assert len(sizes) == 1 + 8 + 4
+    assert sizes[0] > 100 < sum(sizes[1:])
 
 
 def test_seams_lose_no_force(monkeypatch):
@@ -38,7 +69,7 @@ def test_seams_lose_no_force(monkeypatch):
         return Rig(wavy(24), pins=[0, 23], **settings).run(6).position
 
     whole = position()
-    monkeypatch.setattr(patches, "_MIN_ROWS", 64)
+    cut_small_bodies(monkeypatch, 64)
     np.testing.assert_allclose(position(), whole, atol=2e-5)
 
 

@@ -54,12 +54,12 @@ class ColliderShape(Shape):
     def vertices_at(
         self, inputs: Chunk, frame: int, fraction: float, pose: np.ndarray
     ) -> np.ndarray:
-        """Return its points at a fraction of a frame, at which it has the (3, 4) matrix `pose`."""
+        """Return its points (3, n) at a fraction of a frame, when it has the (3, 4) `pose`."""
         local = self.points
         if self.variant.deforming:
             name = settings.vertices(self.variant.collider)
             local = self.mesh.at(fraction) if self.mesh else inputs.at(name, frame + fraction)
-        return local @ pose[:, :3].T + pose[:, 3]
+        return pose[:, :3] @ local.astype(float, copy=False).T + pose[:, 3:]
 
 
 def has_series(inputs: Chunk) -> bool:

@@ -81,11 +81,8 @@ class Found(NamedTuple):
 
 @bare_kernel
 def renew_paths(contacts: Contacts) -> bool:
-    """Give fresh paths to the vertices that have strayed, or nearly, and drop their pairs.
-
-    Returns whether there are any.
-    """
-    points, pairs, any_fresh = contacts.points, contacts.pairs, 0
+    """Give fresh paths to the vertices that have strayed, or nearly. Return whether any has."""
+    points, any_fresh = contacts.points, 0
     for i in range(0, contacts.control[0].cloth_rows, WIDTH):
         position, (path, max_squared) = (
             load_rows(points.positions, i)[0],
@@ -98,7 +95,13 @@ def renew_paths(contacts: Contacts) -> bool:
         store_rows(points.paths, i, where(fresh, position, path), max_squared)
         store_rows(points.strides, i, stride, where(fresh, 1.0, 0.0))
         any_fresh |= bits(fresh)
-    for group in range(contacts.control[0].groups if any_fresh else 0):
+    return any_fresh != 0
+
+
+@routine
+def drop_fresh_pairs(points: Points, pairs: Pairs, first: int, last: int) -> None:
+    """Take the pairs with a fresh vertex out of the groups from `first` to `last`."""
+    for group in range(first, last):
         if pairs.kinds[group] >= NUDGE:
             continue
         count, top = splat(0.0), group * PAIR_ROWS + SEPARATION
@@ -110,7 +113,6 @@ def renew_paths(contacts: Contacts) -> bool:
         pairs.masks[group, SQUEEZED] &= bits(separation > 0.0)
         if not bits(separation > 0.0):
             pairs.kinds[group] = EMPTY
-    return any_fresh != 0
 
 
 @bare_helper

@@ -28,13 +28,15 @@ _MOMENTUM, _ANCHOR = 0, 4
 @routine
 def prevent_crossings(contacts: Contacts) -> None:
     """Change the displacements until `pairs.measure` marks no pair as crossing."""
+    if not contacts.control[0].any_crossing:
+        return
     pairs, zones, groups = contacts.pairs, contacts.zones, contacts.control[0].groups
     listed = 0
     for round_number in range(_MAX_ROUNDS):
         if not _mark_touched(contacts):
             break
         if round_number < _PUSHES:
-            solve(contacts, np.int64(CROSSING))
+            solve(contacts, np.int64(CROSSING), np.int64(0), np.int64(contacts.shares.starts[-1]))
         else:
             listed, grew = _grow_zones(contacts, listed)
             if not grew:
@@ -49,6 +51,7 @@ def prevent_crossings(contacts: Contacts) -> None:
     for group in range(groups):
         if pairs.masks[group, CROSSING]:
             measure(contacts, group, group + 1, np.int64(FINAL))
+    contacts.control[0].any_crossing = 0
 
 
 @bare_helper

@@ -9,12 +9,14 @@ import numpy as np
 from ....compute import spin_barrier
 from ....compute.jit import bare_helper, bare_kernel, parallel
 from ....compute.lanes import WIDTH
-from ....geometry.broad_phase import Forest, refit
-from .detection import Found, find, store_groups
+from ....geometry.broad_phase import Forest, fit_branches, fit_leaves
+from ..task_counts import task_count
+from .detection import Found, drop_fresh_pairs, find, store_groups
 from .layout import Layout
-from .pairs import measure_new
+from .pairs import FIRST, measure, measure_new
 from .records import Contacts, Pairs, new_pairs
 from .shapes import EDGES, FACES, VERTICES
+from .shares import label, share_out
 
 # The rounds of a listing (see `spin_barrier`).
 _REFIT, _FIND, _STORE, _DONE = range(4)
@@ -26,6 +28,8 @@ _TALLY = np.dtype(
 _CANDIDATES, _PAIRS_AN_ITEM = 1 << 16, 4
 #: Fewer items than this are not worth a second thread.
 _MIN_ITEMS = 4000
+#: In seconds, roughly: what each of the members' items costs a new list, and a renewal.
+_LISTING_TIME, _RENEWAL_TIME = 8e-8, 8e-9
 _TREES = VERTICES, EDGES, FACES
 _ROWS_A_GROUP = [len(table) for table in new_pairs(1)]
 
@@ -78,6 +82,7 @@ class Finder:
         self._layout, self._searches = layout, searches
         self._tasks = max(len(searches), 1) if layout.forest.indices.shape[1] > _MIN_ITEMS else 1
         self._member_trees = layout.trees(list(range(len(layout.members))), _TREES)
+        self._items = int(layout.forest.trees["count"][self._member_trees].sum())
         tallies = np.zeros(len(searches), _TALLY)
         tallies["room"] = _PAIRS_AN_ITEM * (searches["last"] - searches["first"])
         self._tallies, self._candidates = tallies, _CANDIDATES
@@ -94,20 +99,22 @@ class Finder:
         """Find and measure the pairs with a fresh vertex, in the same order on any threads.
 
         `moving` are the shapes that move. It `renews` the list if the other vertices are on the
-        paths of the last call, which end when these do. Returns the contacts, as `append` does.
+        paths of the last call, which end when these do. Then the old pairs with a fresh vertex are
+        dropped. Returns the contacts, as `append` does.
         """
         layout = self._layout
         if renews and layout.swept_steps > substeps:
             trees, steps = self._member_trees, (substeps, layout.swept_steps - substeps)
         else:
             trees, steps, layout.swept_steps = layout.trees(moving, _TREES), (substeps, 0), substeps
-        tallies, threads = self._tallies, spin_barrier.thread_count(self._tasks)
+        tasks = task_count(self._tasks, self._items * (_RENEWAL_TIME if renews else _LISTING_TIME))
+        tallies, threads = self._tallies, spin_barrier.thread_count(tasks)
         while True:
             candidates = np.empty((threads, 2, self._candidates), np.int32)
             space = _Space(tallies, *self._found, candidates)
-            args = self._tasks, trees, layout.forest, self._searches, *steps, space, contacts
+            args = tasks, trees, layout.forest, self._searches, *steps, space, contacts
             whole = np.zeros(1, bool)
-            spin_barrier.run_on_threads(_run_rounds, self._tasks, *args, whole)
+            spin_barrier.run_on_threads(_run_rounds, tasks, *args, whole)
             if whole[0]:
                 return contacts
             # With room to spare in every search, or each would overflow in its turn.
@@ -156,7 +163,7 @@ def _run_rounds(
 ) -> bool:
     """Do one thread's share. Return True once all is done, or False if it should sleep first.
 
-    Sets `whole` unless something lacked room, in which case the list is as it was.
+    Sets `whole` unless something lacked room, in which case no pair has been added.
     """
     points, paths, strides = contacts.points, contacts.points.paths, contacts.points.strides
     # Threads start at evenly spaced tasks, which tells them apart.
@@ -169,10 +176,13 @@ def _run_rounds(
             task = (first_task + offset) % tasks
             if not spin_barrier.claim(barrier, task, phase):
                 continue
-            for number in range(task, len(trees) if phase == _REFIT else len(searches), tasks):
-                if phase == _REFIT:
-                    refit(number, number + 1, trees, forest, paths, strides, substeps, since)
-                    continue
+            if phase == _REFIT:
+                for tree in trees:
+                    fit_leaves(forest, tree, task, tasks, paths, strides, substeps, since)
+                groups = contacts.control[0].groups
+                first, last = groups * task // tasks, groups * (task + 1) // tasks
+                drop_fresh_pairs(points, contacts.pairs, first, last)
+            for number in range(task, 0 if phase == _REFIT else len(searches), tasks):
                 search, tally, found = (
                     searches[number],
                     space.tallies[number],
@@ -182,12 +192,20 @@ def _run_rounds(
                     counts = find(search, forest, points, substeps, candidates, found)
                     tally.candidates, tally.close, tally.others = counts
                 else:
-                    first, count = tally.first_group, tally.close + tally.others
+                    first = tally.first_group
+                    last = first + (tally.close + tally.others + WIDTH - 1) // WIDTH
                     store_groups(search, found, tally.close, tally.others, contacts.pairs, first)
-                    measure_new(first, first + (count + WIDTH - 1) // WIDTH, contacts)
+                    for group in range(first, last):
+                        label(contacts, group)
+                    measure(contacts, first, last, np.int64(FIRST))
             if spin_barrier.is_last(barrier, tasks):
-                if phase == _FIND:
+                if phase == _REFIT:
+                    for tree in trees:
+                        fit_branches(forest, tree)
+                elif phase == _FIND:
                     whole[0] = _allot_groups(space, contacts)
+                else:
+                    share_out(contacts)
                 following = phase + 1 if phase == _REFIT or whole[0] else _DONE
                 spin_barrier.begin(barrier, following)
                 break

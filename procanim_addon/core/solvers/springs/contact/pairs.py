@@ -26,6 +26,7 @@ from ....compute.lanes import (
     vec,
     where,
 )
+from ....compute.single_rows import add_to_row, as_one_row, weighted_sum
 from ....compute.vectors import TINY, Lanes, Mask, Record, Vec, clamp, cross, length, max_component
 from ....geometry.closest_points import closest_between_segments
 from .records import (
@@ -42,7 +43,6 @@ from .records import (
     PAIR_ROWS,
     SEPARATION,
     SLACK,
-    SPANS,
     SQUEEZED,
     VERTEX_FACE,
     WEIGHTS,
@@ -159,8 +159,15 @@ def _extrapolate(contacts: Contacts, group: int, db: Vec, dc: Vec, dd: Vec) -> b
 def measure(contacts: Contacts, first: int, last: int, mode: int) -> None:
     """Measure the pairs of the groups from `first` to `last`, and set their masks."""
     # Handing `contacts` to a routine costs a third as much as a group, so the loop is in here.
+    masks, control, crossing, squeezed = contacts.pairs.masks, contacts.control[0], 0, 0
     for group in range(first, last):
         _measure_group(contacts, group, mode)
+        crossing, squeezed = crossing | masks[group, CROSSING], squeezed | masks[group, SQUEEZED]
+    # Every thread reads `control`, so it is written no more than it must be.
+    if crossing and not control.any_crossing:
+        control.any_crossing = 1
+    if squeezed and not control.any_squeezed:
+        control.any_squeezed = 1
 
 
 @bare_helper
@@ -227,71 +234,71 @@ def _measure_group(contacts: Contacts, group: int, mode: int) -> None:
 
 @bare_kernel
 def measure_new(start: int, stop: int, contacts: Contacts) -> None:
-    """Measure the groups `start` to `stop`, which have just been listed."""
+    """Measure the groups `start` to `stop` at the present positions."""
     measure(contacts, start, stop, np.int64(FIRST))
-    for group in range(start, stop):
-        pairs = contacts.pairs
-        second = 4 * group + (1 if pairs.kinds[group] == VERTEX_FACE else 2)
-        for side, first, last in ((0, 4 * group, second), (2, second, 4 * group + 4)):
-            low = high = pairs.vertices[first, 0]
-            for corner in range(first, last):
-                for lane in range(WIDTH):
-                    row = pairs.vertices[corner, lane]
-                    low, high = min(low, row), max(high, row)
-            pairs.masks[group, SPANS + side], pairs.masks[group, SPANS + side + 1] = low, high
+
+
+@bare_helper
+def _at(table: np.ndarray, column: np.uint64, row: int) -> float:
+    """Return table[row, column], for rows of sixteen, with that stride known to the compiler."""
+    return as_one_row(table)[0, column + np.uint64(row * WIDTH)]
 
 
 @routine
-def solve(contacts: Contacts, mask: int) -> bool:
-    """Make one Gauss-Seidel pass over the pairs in a column of the masks.
+def solve(contacts: Contacts, mask: int, first: int, last: int) -> bool:
+    """Make one Gauss-Seidel pass over some of `Pairs.entries`, for the pairs in one of the masks.
 
     Returns whether any was pushed by enough to call for another.
     """
     pairs, dx, unsettled = contacts.pairs, contacts.points.displacements, False
-    vertices, data = pairs.vertices, pairs.data
-    for group in range(contacts.control[0].groups):
-        lanes, top = np.int64(pairs.masks[group, mask]), group * PAIR_ROWS
+    for entry in range(first, last):
+        group = np.uint32(pairs.entries[np.uint32(entry), 0])
+        lanes = np.int64(pairs.masks[group, mask] & pairs.entries[np.uint32(entry), 1])
+        if not lanes:
+            continue
+        vertices, data = pairs.vertices[4 * group :], pairs.data[group * PAIR_ROWS :]
         while lanes:
-            lane = np.uint32(trailing_zeros(lanes))
+            lane = np.uint64(trailing_zeros(lanes))
             lanes &= lanes - 1
-            a, b = np.uint32(vertices[4 * group, lane]), np.uint32(vertices[4 * group + 1, lane])
-            c = np.uint32(vertices[4 * group + 2, lane])
-            d = np.uint32(vertices[4 * group + 3, lane])
-            wb, wc = data[top + WEIGHTS, lane], data[top + WEIGHTS + 1, lane]
-            wd = data[top + WEIGHTS + 2, lane]
+            a, b = np.uint64(_at(vertices, lane, 0)), np.uint64(_at(vertices, lane, 1))
+            c, d = np.uint64(_at(vertices, lane, 2)), np.uint64(_at(vertices, lane, 3))
+            wb, wc = _at(data, lane, WEIGHTS), _at(data, lane, WEIGHTS + 1)
+            wd = _at(data, lane, WEIGHTS + 2)
             wa = wb + wc + wd
-            x = wa * dx[a, 0] - wb * dx[b, 0] - wc * dx[c, 0] - wd * dx[d, 0]
-            y = wa * dx[a, 1] - wb * dx[b, 1] - wc * dx[c, 1] - wd * dx[d, 1]
-            z = wa * dx[a, 2] - wb * dx[b, 2] - wc * dx[c, 2] - wd * dx[d, 2]
-            nx, ny = data[top + NORMAL, lane], data[top + NORMAL + 1, lane]
-            nz = data[top + NORMAL + 2, lane]
+            x, y, z = weighted_sum(dx, (a, b, c, d), (wa, -wb, -wc, -wd))
+            nx, ny = _at(data, lane, NORMAL), _at(data, lane, NORMAL + 1)
+            nz = _at(data, lane, NORMAL + 2)
             rise = x * nx + y * ny + z * nz
-            push = min(data[top + MIN_RISE, lane] - rise, data[top + MAX_PUSH, lane])
+            push = min(_at(data, lane, MIN_RISE) - rise, _at(data, lane, MAX_PUSH))
             if not push > 0:
                 continue
-            unsettled |= push > _SETTLED * data[top + SEPARATION, lane]
+            unsettled |= push > _SETTLED * _at(data, lane, SEPARATION)
 
             x, y, z = x - nx * rise, y - ny * rise, z - nz * rise
             slip = np.sqrt(x * x + y * y + z * z) + _TINY
-            room = data[top + DISTANCE, lane] / data[top + SEPARATION, lane]
+            room = _at(data, lane, DISTANCE) / _at(data, lane, SEPARATION)
             grip = min(
                 max((room - _NO_GRIP) / (_FULL_GRIP - _NO_GRIP), np.float32(0)), np.float32(1)
             )
-            stopped = min(push * grip * data[top + FRICTION, lane] / slip, np.float32(1))
-            x, y, z = nx * push - x * stopped, ny * push - y * stopped, nz * push - z * stopped
-            sa, sb, sc, sd = wa * dx[a, 3], wb * dx[b, 3], wc * dx[c, 3], wd * dx[d, 3]
+            stopped = min(push * grip * _at(data, lane, FRICTION) / slip, np.float32(1))
+            change = nx * push - x * stopped, ny * push - y * stopped, nz * push - z * stopped
+            sa, sb = wa * _inverse_mass(dx, a), wb * _inverse_mass(dx, b)
+            sc, sd = wc * _inverse_mass(dx, c), wd * _inverse_mass(dx, d)
             # Where the free vertices have next to no say, as beside a pin, they must not be flung.
             leverage = np.float32(0.6) * max(abs(sa), abs(sb), abs(sc), abs(sd))
             mass = np.float32(1) / (max(wa * sa + wb * sb + wc * sc + wd * sd, leverage) + _TINY)
-            _move(dx, a, x, y, z, sa * mass)
-            _move(dx, b, x, y, z, -sb * mass)
-            _move(dx, c, x, y, z, -sc * mass)
-            _move(dx, d, x, y, z, -sd * mass)
+            # A collider's rows are left unwritten, since other threads read them.
+            if _inverse_mass(dx, a):
+                add_to_row(dx, a, change, sa * mass)
+            if _inverse_mass(dx, b):
+                add_to_row(dx, b, change, -sb * mass)
+            if _inverse_mass(dx, c):
+                add_to_row(dx, c, change, -sc * mass)
+            if _inverse_mass(dx, d):
+                add_to_row(dx, d, change, -sd * mass)
     return unsettled
 
 
 @bare_helper
-def _move(dx: np.ndarray, row: int, x: float, y: float, z: float, share: float) -> None:
-    dx[row, 0] += x * share
-    dx[row, 1] += y * share
-    dx[row, 2] += z * share
+def _inverse_mass(displacements: np.ndarray, row: np.uint64) -> float:
+    return as_one_row(displacements)[0, row * np.uint64(4) + np.uint64(3)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +39,13 @@ PAIR_ROWS = 13
 ACTIVE = 0  # Near enough to be solved in the next substep.
 CROSSING = 1  # This substep's displacements would take it through, or all but through.
 SQUEEZED = 2  # Well within its separation.
-SPANS = 3  # No masks, but 4 columns: the lowest and the highest row on each side of its pairs.
-MASK_COLUMNS = 7
+OWN = 3  # Its vertices, but for a collider's, are all in the group's patch (see `shares`).
+PATCH = 4  # No mask, but the number of that patch.
+SPANS = 5  # No masks, but 4 columns: the lowest and the highest row on each side of its pairs.
+MASK_COLUMNS = 9
+
+#: In `Shares.patches`.
+COLLIDERS_PATCH = -1
 
 #: What is constant for all contacts during a step, and what the substeps report.
 CONTROL = np.dtype(
@@ -52,6 +58,10 @@ CONTROL = np.dtype(
         ("first", "i4"),  # The substeps to take.
         ("stop", "i4"),  # It is brought forward if a vertex strays from its path.
         ("crossed", "i4"),  # 1 once a pair could not be kept from crossing.
+        # These spare one thread a look at every group. Threads only ever set them, to 1.
+        ("any_crossing", "i4"),  # A pair may be `CROSSING`.
+        ("any_squeezed", "i4"),  # Or `SQUEEZED`.
+        ("unsettled", "i4"),  # This pass has pushed one by enough to call for another.
     ],
     align=True,
 )
@@ -79,6 +89,14 @@ class Pairs(NamedTuple):
     vertices: np.ndarray  # (4 groups, 16) int32: rows of `Points`.
     data: np.ndarray  # (PAIR_ROWS groups, 16) float32.
     masks: np.ndarray  # (groups, MASK_COLUMNS) int32.
+    entries: np.ndarray  # (2 groups, 2) int32: a group and a mask of its lanes, share by share.
+
+
+class Shares(NamedTuple):
+    """How the pairs are shared among threads (see `shares`)."""
+
+    patches: np.ndarray  # int32: for each sixteen rows, their patch among those of all members.
+    starts: np.ndarray  # int32: each share's first row in `Pairs.entries`, and the last one's end.
 
 
 class Zones(NamedTuple):
@@ -97,6 +115,7 @@ class Contacts(NamedTuple):
     points: Points
     pairs: Pairs
     zones: Zones
+    shares: Shares
     control: np.ndarray  # One `CONTROL` record.
 
 
@@ -106,14 +125,20 @@ def new_pairs(groups: int) -> Pairs:
         np.zeros((4 * groups, WIDTH), np.int32),
         aligned(PAIR_ROWS * groups, WIDTH),
         np.zeros((groups, MASK_COLUMNS), np.int32),
+        np.zeros((2 * groups, 2), np.int32),
     )
 
 
-def new_contacts(cloth_rows: int = 0, rows: int = 0) -> Contacts:
+def new_contacts(patch_rows: Sequence[int] = (), rows: int = 0) -> Contacts:
+    """Return contacts for so many rows, of which the members' patches take the first ones."""
+    cloth_rows = sum(patch_rows)
+    blocks = [count // WIDTH for count in (*patch_rows, rows - cloth_rows)]
+    patches = np.repeat([*range(len(patch_rows)), COLLIDERS_PATCH], blocks).astype(np.int32)
+    shares = Shares(patches, np.zeros(len(patch_rows) + 2, np.int32))
     points = Points._make([*aligned(5, rows, 4), np.zeros(rows, np.uint8)])
     parents, listed = np.full((2, cloth_rows), -1, np.int32)
     touched, before = np.zeros(rows, np.uint8), np.zeros(cloth_rows // WIDTH + 1, np.int32)
     zones = Zones(parents, listed, aligned(cloth_rows, 8), touched, before)
     control = np.zeros(1, CONTROL)
     control["cloth_rows"] = cloth_rows
-    return Contacts(points, new_pairs(0), zones, control)
+    return Contacts(points, new_pairs(0), zones, shares, control)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ....compute.jit import parallel
 from ....geometry.arrays import area_vectors
 from ....geometry.broad_phase import in_tree_order
 from ....geometry.solids import mend
@@ -68,6 +69,12 @@ def of_body(body: Body) -> Shape:
         # A hair's root lies in the skin. Pushing its first edge out would stand the hair on end.
         edges = edges[body.pinned[edges].sum(axis=1) != 1]
     sides = np.vstack([edges, triangle_sides(mesh.triangles)])
-    lists = np.arange(body.count)[:, None], mesh.key_pairs(np.unique(mesh.pair_keys(sides)))
-    vertices, edges, faces = (in_tree_order(points, items) for items in (*lists, mesh.triangles))
+    edges = mesh.key_pairs(np.unique(mesh.pair_keys(sides)))
+    lists = [edges, mesh.triangles, np.arange(body.count)[:, None]]
+
+    def order(first: int, last: int) -> None:
+        lists[first:last] = [in_tree_order(points, items) for items in lists[first:last]]
+
+    parallel(order, len(lists), grain=1)
+    edges, faces, vertices = lists
     return Shape(points, vertices, edges, faces, NO_FACES)

@@ -53,14 +53,20 @@ class World:
         self._layout = layout = Layout([shapes.of_body(m.body) for m in members], colliders)
         self.searches = Searches(members, meetings, layout)
         self._finder = pair_list.Finder(layout, self.searches.pairs)
-        self.contacts = new_contacts(layout.cloth_rows, int(layout.starts[-1]))
+        patches = [patch for member in members for patch in member.body.model.patches[:-1]]
+        patch_rows = [int(last - first) for first, last in (patch["rows"] for patch in patches)]
+        self.contacts = new_contacts(patch_rows, int(layout.starts[-1]))
         #: Each member's first row in the contacts' points.
         self.first_rows = layout.starts[: len(members)].tolist()
         points = self.contacts.points
         points.paths[:, 3] = np.inf
-        self._offsets = [np.append(m.body.origin - self._origin, 0).astype("f4") for m in members]
+        #: Each member's origin, in a row for each vertex: NumPy is slow to repeat a row of four.
+        self._offsets = [
+            np.tile(np.append(m.body.origin - self._origin, 0).astype("f4"), (m.body.count, 1))
+            for m in members
+        ]
         for i, shape in enumerate(layout.members):
-            points.reference[layout.rows(i), :3] = shape.points + self._offsets[i][:3]
+            points.reference[layout.rows(i), :3] = shape.points + self._offsets[i][0, :3]
             points.reference[layout.rows(i), 3] = i
         points.strides[: layout.cloth_rows, 3], self._seconds = 1, 0.0
         self._tangles = Tangles(members, layout, self.searches, points)
@@ -148,7 +154,7 @@ class World:
     def flags_at(self, member: int, points: np.ndarray) -> np.ndarray:
         """Return the flags that a member would have at `points`, after a step."""
         self._place_members()
-        rows, offset = self._layout.rows(member), self._offsets[member][:3]
+        rows, offset = self._layout.rows(member), self._offsets[member][0, :3]
         self.contacts.points.positions[rows, :3] = points + offset
         self._find_tangles()
         return self.flags(member)
@@ -220,8 +226,9 @@ class World:
             rows, moved = layout.rows(s), True
             start = shape.vertices_at(inputs, interval.frame, interval.start, own[0])
             end = shape.vertices_at(inputs, interval.frame, interval.end, own[1])
-            points.positions[rows, :3] = points.paths[rows, :3] = start
-            points.displacements[rows, :3] = (end - start) / interval.substeps
+            for axis in range(3):  # NumPy is slow along rows of three.
+                points.positions[rows, axis] = points.paths[rows, axis] = start[axis]
+                points.displacements[rows, axis] = (end[axis] - start[axis]) / interval.substeps
             points.strides[rows] = points.displacements[rows]
             self._placed.pop(s, None)
             if still:

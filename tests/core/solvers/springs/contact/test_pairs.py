@@ -20,7 +20,7 @@ def test_distances_and_weights(kind):
     points = np.random.default_rng(kind).normal(size=(4, 16, 3)).astype(np.float32)
     points[3, 0] = points[2, 0]  # A face with no area, or an edge with no length.
     points[3, 1] = points[2, 1] + points[1, 1] - points[0, 1]  # Parallel edges.
-    contacts, pairs = records.new_contacts(64, 64), records.new_pairs(1)
+    contacts, pairs = records.new_contacts([64], 64), records.new_pairs(1)
     contacts.points.positions[:, :3] = points.reshape(-1, 3)
     pairs.kinds[0], pairs.vertices[:] = kind, np.arange(64).reshape(4, 16)
     contacts = pair_list.append(contacts, [pairs])

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.compute import pool
-from procanim_addon.core.solvers.springs import scheduling
 from procanim_addon.core.solvers.springs.contact import redressing
 from support.contact_rig import ADDED, Group, crossings, placed, tube
 from support.emitter_rig import WEIGHTLESS, Collider, ball_mesh, cube_mesh, pose, transformed
@@ -208,8 +207,7 @@ def test_a_tangle_gives_the_same_bits_on_any_threads_and_after_a_checkpoint(monk
     assert whole.solver.members[0].crossed.any()
     saved = whole.solver.state()
 
-    for module in (pool, scheduling):
-        monkeypatch.setattr(module, "THREADS", 5)
+    monkeypatch.setattr(pool, "THREADS", 5)
     resumed = Rig(both, [jaws], **FLOATING)
     resumed.solver.restore(saved)
     resumed.frame = whole.frame
