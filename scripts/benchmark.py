@@ -1,6 +1,6 @@
 """Time ProcAnim beside Blender's own solvers, in one run. docs/benchmarks.md gives the method.
 
-python scripts/benchmark.py [--only NAME ... | --all] [--report FOLDER] [--from FILE]
+python scripts/benchmark.py [--only NAME ... | --all] [--docs | --report FOLDER] [--from FILE]
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks import catalogue, chart, measures, record, tables
+from benchmarks import catalogue, chart, measures, pages, record
 from benchmarks.measures import Figures
 from tooling import environment, errors
 
@@ -41,6 +41,11 @@ def _options() -> argparse.Namespace:
         "--report", type=Path, metavar="FOLDER", help="write benchmarks.md, .svg and .json here"
     )
     parser.add_argument(
+        "--docs",
+        action="store_true",
+        help=f"put the figures into {pages.FIGURES}, and from that into the manual and its chart",
+    )
+    parser.add_argument(
         "--from",
         dest="earlier",
         type=Path,
@@ -48,6 +53,9 @@ def _options() -> argparse.Namespace:
         help="start from these figures, and measure nothing but what --only names",
     )
     parser.add_argument("--rounds", type=int, metavar="N", help="time each of our bakes N times")
+    parser.add_argument(
+        "--peer-rounds", type=int, default=1, metavar="N", help="run each peer N times"
+    )
     parser.add_argument(
         "--work",
         type=int,
@@ -58,23 +66,39 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.frames < 2:
         parser.error("--frames must be 2 or more, as the first frame is only the starting state")
-    if any(count is not None and count < 1 for count in (options.rounds, options.work)):
-        parser.error("--rounds and --work must be 1 or more")
-    if options.work and (options.json or options.report or sys.platform != "linux"):
-        parser.error("--work needs Linux, and measures no time for --json or --report to keep")
+    counts = options.rounds, options.peer_rounds, options.work
+    if any(count is not None and count < 1 for count in counts):
+        parser.error("--rounds, --peer-rounds and --work must be 1 or more")
+    if options.work and (options.json or options.report or options.docs or sys.platform != "linux"):
+        parser.error("--work needs Linux, and measures no time for a file to keep")
     return options
 
 
+def _variables(case: str, options: argparse.Namespace) -> dict[str, str]:
+    variables = {name: text for name, text in os.environ.items() if name != "NUMBA_NUM_THREADS"}
+    return variables | (record.avx2() if case in catalogue.WITH_AVX2 or options.work else {})
+
+
 def _measure(case: str, options: argparse.Namespace) -> Figures | None:
+    """Return a case's figures, or None if it fails. A peer's are those of its median run."""
+    if not catalogue.is_peer(case):
+        return _measure_once(case, options)
+    runs = []
+    for _ in range(options.peer_rounds):
+        if not (figures := _measure_once(case, options)):
+            return figures
+        runs.append(figures)
+    runs.sort(key=lambda figures: figures.get("ms_a_frame") or figures["bake_s"])
+    return runs[len(runs) // 2] | {"rounds": len(runs)}
+
+
+def _measure_once(case: str, options: argparse.Namespace) -> Figures | None:
     """Run a case in a process of its own, so that it inherits no other's memory or caches."""
     passed = {name: getattr(options, name) for name in ("frames", "rounds", "work")}
     command = [sys.executable, __file__, *(f"--{n}={v}" for n, v in passed.items() if v)]
-    variables = {name: text for name, text in os.environ.items() if name != "NUMBA_NUM_THREADS"}
-    if case in catalogue.WITH_AVX2 or options.work:
-        variables |= record.avx2()
     with tempfile.TemporaryDirectory() as folder:
         command += ["--only", case, "--in", folder]
-        variables["TMPDIR"] = folder
+        variables = _variables(case, options) | {"TMPDIR": folder}
         subprocess.run(command, check=False, stdout=subprocess.DEVNULL, env=variables)
         result = Path(folder, "result.json")
         return json.loads(result.read_text()) if result.exists() else None
@@ -96,22 +120,27 @@ def _measure_here(case: str, options: argparse.Namespace) -> None:
 def _write(results: record.Record, options: argparse.Namespace) -> None:
     if options.json:
         results.save(options.json)
+    if options.docs:
+        results.save(pages.ROOT / pages.FIGURES)
+        for path, text in pages.manual(results).items():
+            path.write_text(text, encoding="utf-8", newline="\n")
     if folder := options.report:
         folder.mkdir(parents=True, exist_ok=True)
         results.save(folder / "benchmarks.json")
-        (folder / "benchmarks.md").write_text(tables.markdown(results), encoding="utf-8")
+        (folder / "benchmarks.md").write_text(pages.report(results), encoding="utf-8")
         (folder / "benchmarks.svg").write_text(chart.svg(results), encoding="utf-8")
 
 
 def main() -> int:
     options = _options()
-    cases = catalogue.named(options.only or (() if options.earlier else catalogue.USUAL))
+    files = [pages.ROOT / pages.FIGURES] * options.docs + [options.earlier] * bool(options.earlier)
+    cases = catalogue.named(options.only or (() if files else catalogue.USUAL))
     if cases and importlib.util.find_spec("bpy") is None:
         return environment.hand_over(environment.prepare(dev=False), [__file__, *sys.argv[1:]])
     if options.folder:
         _measure_here(cases[0], options)
 
-    results = record.load(options.earlier) if options.earlier else record.Record()
+    results = record.load(*files)
     _write(results, options)  # A path that cannot be written shows now, not after the first case.
     failed = []
     for case in cases:
@@ -121,11 +150,13 @@ def main() -> int:
             failed.append(case)
         elif figures:
             results.cases[case] = figures
+            results.machines[case] = record.this_machine(_variables(case, options))
             _write(results, options)
         text = ", ".join(f"{key} {value:.4g}" for key, value in (figures or {}).items())
-        lack = "failed" if figures is None else "skipped: it needs another Blender, clips or assets"
+        lack = "failed" if figures is None else "skipped: it needs another Blender, Linux or files"
         print(f"{case:<26}{time.monotonic() - began:4.0f} s  {text or lack}", flush=True)
-    print(f"\n{tables.markdown(results)}")
+    if not options.docs:
+        print(f"\n{pages.report(results)}", *catalogue.comparisons(results.cases), sep="\n")
     if failed:
         raise errors.SetupError(
             f"these cases failed, for the reasons above: {' '.join(failed)}. "

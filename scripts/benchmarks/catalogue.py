@@ -20,8 +20,9 @@ from . import (
     smoke,
     springs,
 )
-from .measures import Case
-from .scenes import SCENES
+from .measures import Case, Figures
+from .scenes import LONG, PROJECTED, TENFOLD
+from .work import projection
 
 _SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | clothes.CASES | gas.CASES | smoke.CASES
 _SIMULATIONS |= crowd.CASES
@@ -35,12 +36,15 @@ _OTHERS = {
     "live": live.CASES,
 }
 CASES: dict[str, Case] = _SIMULATIONS | {n: c for each in _OTHERS.values() for n, c in each.items()}
+_CORES = {case: projection.case(CASES[baked]) for case, (_, baked) in PROJECTED.items()}
+CASES |= _CORES
 
-_SCENES = [case for scene in SCENES for case in (scene.peer, scene.ours)]
-_TENFOLD = [scene.tenfold for scene in SCENES if scene.tenfold]
+_SCENES = [case for scene in LONG for case in (scene.peer, scene.ours)]
+_TENFOLD = [case for _, case, _ in TENFOLD]
 GROUPS = {
     "scenes": _SCENES,
     "tenfold": _TENFOLD,
+    "cores": list(_CORES),
     "short_ours": list(short.OURS),
     "short_peers": list(short.PEERS),
     "clothes": list(clothes.CASES),
@@ -50,8 +54,19 @@ GROUPS = {
     **{group: list(cases) for group, cases in _OTHERS.items()},
 }
 #: Cases whose kernels are compiled for AVX2, which most artists have, even if there is AVX-512.
-WITH_AVX2 = set(short.OURS)
-USUAL = ("scenes", "tenfold", "scrubbing", "sampling")
+WITH_AVX2 = {*short.OURS, *short.PEERS, *_CORES}
+USUAL = ("short",)
+
+
+def is_peer(case: str) -> bool:
+    return case.startswith(("blender_", "liggghts", "pyrvo"))
+
+
+def comparisons(results: dict[str, Figures]) -> list[str]:
+    """Return the lines in which each subject compares its cases."""
+    kinds = flock, emitter, grains, springs, clothes, gas, smoke, crowd
+    subjects = *kinds, motion, curves, live, sampling
+    return [line for subject in subjects for line in subject.comparisons(results)]
 
 
 def named(names: Iterable[str]) -> list[str]:

@@ -218,7 +218,7 @@ CASES: dict[str, Case] = {
     "emitter_x10": _tenfold,
     "emitter_default": _default_bake,
     "emitter_goal": _on_goal,
-    "emitter_mesh": lambda frames, folder: bake(frames, folder, mesh=True),
+    "emitter_mesh": partial(bake, mesh=True, rounds=ROUNDS),
     "emitter_guided": _guided,
     "emitter_solver": _solver,
     "emitter_solver_mesh": lambda frames, folder: _solver(frames, folder, mesh=True),

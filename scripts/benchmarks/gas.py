@@ -109,7 +109,7 @@ CASES: dict[str, Case] = {
     "blender_mantaflow": _peer,
     "gas": partial(_bake, rounds=ROUNDS),
     "gas_x10": _tenfold,
-    "gas_with_velocity": partial(_bake, volume_velocity=True),
+    "gas_with_velocity": partial(_bake, volume_velocity=True, rounds=ROUNDS),
     "gas_colliders": partial(_bake, colliders=True),
     "explosion": partial(_bake, particle_count=_PARTICLES),
     "explosion_large": partial(_large, particle_count=4 * _PARTICLES, upres=2),

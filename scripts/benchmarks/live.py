@@ -105,4 +105,4 @@ CASES: dict[str, Case] = {
 
 def comparisons(results: dict[str, Figures]) -> Iterator[str]:
     for case in CASES.keys() & results.keys():
-        yield f"{case}: an edit shows within {results[case]['worst_ms'] / 1000:.2f} s (aim: 0.5)"
+        yield f"{case}: an edit shows within {results[case]['worst_ms'] / 1000:.2f} s"

@@ -168,7 +168,7 @@ def tenfold(bake_one: Callable[..., Figures], folder: Path, **sizes: tuple[Any, 
         shutil.rmtree(folder / label)
         figures["frames"] = baked["frames"]
         figures |= {f"{label}_{name}": baked[name] for name in _COMPARED}
-    return figures
+    return figures | {"solving_growth": figures["large_solving_s"] / figures["small_solving_s"]}
 
 
 def later_frame_ms(figures: Figures, frames: int) -> float:

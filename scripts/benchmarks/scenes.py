@@ -1,10 +1,10 @@
-"""The reference scenes: which case is ours, which is its peer, and the ratio that is aimed for."""
+"""The scenes that are compared with Blender's solvers: which case is ours, and which its peer."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .measures import Figures
+from .short import SHOTS
 
 
 @dataclass(frozen=True)
@@ -13,84 +13,39 @@ class Scene:
     ours: str
     peer_name: str
     peer: str
-    goal: int | None = None
-    #: The case that bakes it at its own size and at ten times that, and what that size is.
-    tenfold: str = ""
-    tenfold_size: str = ""
 
 
-SCENES = (
-    Scene("Flock, 100,000", "reference", "Boids", "blender_boids", 100, "flock_x10", "1,000,000"),
-    Scene(
-        "Flock, 10,000", "flock_10k", "Boids", "blender_boids_10k", None, "flock_10k_x10", "100,000"
-    ),
-    Scene(
-        "Emitter, 1,000,000",
-        "emitter",
-        "Particles",
-        "blender_particles",
-        15,
-        "emitter_x10",
-        "10,000,000",
-    ),
-    Scene("Emitter, solver alone", "emitter_solver", "Particles", "blender_particles", 60),
-    Scene("Cloth, 128²", "springs", "Cloth", "blender_cloth", 25, "springs_x10", "405²"),
-    Scene("Cloth, 128²", "springs", "XPBD nodes", "blender_cloth_nodes", 8, "springs_x10", "405²"),
-    Scene(
-        "Cloth, 64², self-collision",
-        "springs_self",
-        "Cloth",
-        "blender_self_tuned",
-        None,
-        "springs_self_x10",
-        "202²",
-    ),
-    Scene("Outfit, 7,043", "outfit", "Cloth, tuned", "blender_outfit", 5),
-    Scene("Dress, 15,656", "dress", "Cloth, tuned", "blender_dress", 5),
-    Scene("Gas, 128³", "gas", "Mantaflow", "blender_mantaflow", 20, "gas_x10", "276³"),
-    Scene("Burning mesh, 128³", "fire", "Mantaflow", "blender_fire", 10),
-    Scene("Plume, obstacle, 128³", "plume", "Mantaflow", "blender_plume", 10),
-    Scene(
-        "Crowd, 10,000",
-        "crowd_10k",
-        "Boids on land",
-        "blender_land_boids",
-        5,
-        "crowd_x10",
-        "100,000",
-    ),
+SHORT = tuple(
+    Scene(shot.name, f"short_{key}", shot.peer_name, f"blender_short_{key}")
+    for key, shot in SHOTS.items()
 )
-
-
-@dataclass(frozen=True)
-class Row:
-    """A scene's figures. Those of a case that was not run are empty."""
-
-    scene: Scene
-    ours: Figures
-    peer: Figures
-    tenfold: Figures
-
-    @property
-    def ratio(self) -> float | None:
-        both = self.ours and self.peer
-        return self.peer["ms_a_frame"] / self.ours["ms_a_frame"] if both else None
-
-    @property
-    def peak_mb(self) -> float | None:
-        """Our peak memory including Blender's own process, as the peer's figure includes it."""
-        return self.ours["peak_mb"] + self.ours["blender_mb"] if "peak_mb" in self.ours else None
-
-    def growth(self, figure: str) -> float:
-        return self.tenfold[f"large_{figure}"] / self.tenfold[f"small_{figure}"]
-
-
-def rows(cases: dict[str, Figures]) -> list[Row]:
-    """Return a row for each scene of which anything was measured."""
-    every = (Row(s, *(cases.get(c, {}) for c in (s.ours, s.peer, s.tenfold))) for s in SCENES)
-    return [row for row in every if row.ours or row.peer or row.tenfold]
-
-
-def once_each(several: list[Row]) -> list[Row]:
-    """Keep one row per scene, for figures that do not depend on which peer it is compared with."""
-    return list({row.scene.name: row for row in several}.values())
+LONG = (
+    Scene("Flock, 100,000", "reference", "Boids", "blender_boids"),
+    Scene("Flock, 10,000", "flock_10k", "Boids", "blender_boids_10k"),
+    Scene("Emitter, 1,000,000", "emitter_mesh", "Particles", "blender_particles"),
+    Scene("Cloth, 128²", "springs_mesh", "Cloth", "blender_cloth"),
+    Scene("Cloth, 128²", "springs_mesh", "XPBD nodes", "blender_cloth_nodes"),
+    Scene("Outfit, 7,043", "outfit", "Cloth", "blender_outfit"),
+    Scene("Dress, 15,656", "dress", "Cloth", "blender_dress"),
+    Scene("Gas, 128³", "gas_with_velocity", "Mantaflow", "blender_mantaflow"),
+    Scene("Burning mesh, 128³", "fire", "Mantaflow", "blender_fire"),
+    Scene("Plume, obstacle, 128³", "plume", "Mantaflow", "blender_plume"),
+    Scene("Crowd, 10,000", "crowd_10k", "Boids on land", "blender_land_boids"),
+)
+#: A scene's name, the case that bakes it at its own size and at ten times that, and that size.
+TENFOLD = (
+    ("Flock, 100,000", "flock_x10", "1,000,000"),
+    ("Flock, 10,000", "flock_10k_x10", "100,000"),
+    ("Emitter, 1,000,000", "emitter_x10", "10,000,000"),
+    ("Cloth, 128²", "springs_x10", "405²"),
+    ("Cloth, 64², self-collision", "springs_self_x10", "202²"),
+    ("Gas, 128³", "gas_x10", "276³"),
+    ("Crowd, 10,000", "crowd_x10", "100,000"),
+)
+#: By the case that projects a scene onto more cores: its name, and the case that bakes it.
+PROJECTED = {
+    **{f"cores_{key}": (shot.name, f"short_{key}") for key, shot in SHOTS.items()},
+    "cores_fire": ("Burning mesh, 128³", "fire"),
+    "cores_crowd": ("Crowd, 10,000", "crowd_10k"),
+    "cores_grains": ("Grains, 100,000", "grains"),
+}

@@ -12,8 +12,6 @@ from . import measures
 from .measures import Case, Figures
 from .wardrobe import ASSETS
 
-#: A frame at 24 fps.
-GOAL_MS = 1000 / 24
 PREFIX = "scrub_"
 _VISITS = 32
 _MANNEQUIN = "AnimationLibrary_Godot_Standard.gltf"

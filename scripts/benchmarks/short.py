@@ -13,6 +13,7 @@ from .measures import ROUNDS, Case
 class Shot:
     name: str
     frames: int
+    peer_name: str
     ours: Case
     peer: Case
 
@@ -22,14 +23,28 @@ class Shot:
 
 SHOTS = {
     "flock": Shot(
-        "Flock, 100,000", 96, partial(flock.ours, rounds=ROUNDS), partial(flock.peer, longest=96)
+        "Flock, 100,000",
+        96,
+        "Boids",
+        partial(flock.ours, rounds=ROUNDS),
+        partial(flock.peer, longest=96),
     ),
     "emitter": Shot(
-        "Emitter, 1,000,000", 24, partial(emitter.bake, rounds=ROUNDS, mesh=True), emitter.peer
+        "Emitter, 1,000,000",
+        24,
+        "Particles",
+        partial(emitter.bake, rounds=ROUNDS, mesh=True),
+        emitter.peer,
     ),
-    "cloth": Shot("Cloth, 128²", 48, springs.drape_on_mesh, springs.CASES["blender_cloth"]),
-    "explosion": Shot("Explosion, 128³", 24, gas.default_volume, gas.CASES["blender_mantaflow"]),
-    "outfit": Shot("Outfit, 7,043", 36, clothes.CASES["outfit"], clothes.CASES["blender_outfit"]),
+    "cloth": Shot(
+        "Cloth, 128²", 48, "Cloth", springs.drape_on_mesh, springs.CASES["blender_cloth"]
+    ),
+    "explosion": Shot(
+        "Explosion, 128³", 24, "Mantaflow", gas.default_volume, gas.CASES["blender_mantaflow"]
+    ),
+    "outfit": Shot(
+        "Outfit, 7,043", 36, "Cloth", clothes.CASES["outfit"], clothes.CASES["blender_outfit"]
+    ),
 }
 PEERS = {f"blender_short_{key}": shot.case(shot.peer) for key, shot in SHOTS.items()}
 OURS = {f"short_{key}": shot.case(shot.ours) for key, shot in SHOTS.items()}

@@ -227,7 +227,7 @@ CASES: dict[str, Case] = {
     "blender_cloth_nodes": _case(_nodes, _DRAPE),
     "springs": _case(partial(_bake, rounds=ROUNDS), _DRAPE),
     "springs_x10": _case(_tenfold, _DRAPE),
-    "springs_mesh": _case(partial(_bake, mesh=True), _DRAPE),
+    "springs_mesh": drape_on_mesh,
     "blender_cloth_self": _case(_cloth, _SELF),
     "blender_self_tuned": _case(partial(_cloth, tuned=True), _SELF),
     "springs_self": _case(partial(_bake, rounds=ROUNDS), _SELF),

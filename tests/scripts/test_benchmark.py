@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+from procanim_addon import api
 from support.helpers import mesh_object
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "benchmark.py"
@@ -31,7 +33,7 @@ def test_no_case_is_hidden_by_a_group_of_its_name(monkeypatch):
 def test_a_measured_bake_joins_earlier_figures_in_the_tables_and_the_chart(tmp_path):
     peer = {"ms_a_frame": 9e6, "frames": 24, "peak_mb": 512}
     earlier = tmp_path / "earlier.json"
-    earlier.write_text(json.dumps({"machine": "A <test> rig", "blender_boids_10k": peer}))
+    earlier.write_text(json.dumps({"blender_boids_10k": peer | {"machine": "A test rig"}}))
     done = benchmark("--from", earlier, "--only", "flock_10k", "--frames", 3, "--report", tmp_path)
     assert done.returncode == 0, done.stderr
 
@@ -39,14 +41,69 @@ def test_a_measured_bake_joins_earlier_figures_in_the_tables_and_the_chart(tmp_p
     assert ours["fastest_s"] <= ours["bake_s"] <= ours["slowest_s"]
     assert all(0 < ours[f"{part}_s"] < ours["bake_s"] for part in ("starting", "writing"))
     ratio, tables = f"{9e6 / ours['ms_a_frame']:,.0f}", tmp_path / "benchmarks.md"
-    assert f"| 9,000,000 | **{ratio}** |" in tables.read_text(encoding="utf-8")
+    assert f" / 9,000,000 | **{ratio}** |" in tables.read_text(encoding="utf-8")
+    assert "Scene <sup>a,b</sup> | Peer" in tables.read_text(encoding="utf-8")
     labels = {shape.text for shape in ElementTree.parse(tmp_path / "benchmarks.svg").iter()}
-    assert {"Flock, 10,000", ratio, "512", "A <test> rig"} <= labels
+    assert {"Flock, 10,000", ratio, "512", ours["machine"]} <= labels
 
     benchmark("--from", tmp_path / "benchmarks.json", "--report", tmp_path / "again")
     assert (tmp_path / "again" / tables.name).read_bytes() == tables.read_bytes()
     refused = benchmark("--from", tables)
     assert (refused.returncode, "holds no benchmark's figures" in refused.stderr) == (2, True)
+
+
+def test_the_manual_has_the_figures_of_its_file(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    from benchmarks import catalogue, pages, record, tables
+
+    figures = record.load(pages.ROOT / pages.FIGURES)
+    texts = pages.manual(figures)
+    stale = [path.name for path in texts if path.read_text(encoding="utf-8") != texts[path]]
+    assert not stale, "Run scripts/benchmark.py --docs"
+    for name, table in tables.TABLES.items():
+        assert f"<!-- table {name} -->" in "".join(texts.values())
+        list(table(lambda case, _: bool(catalogue.CASES[case])))  # It names no unknown case.
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The recorder needs Linux")
+def test_a_recorded_bake_is_timed_by_call_site(scene, monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    from benchmarks.work import recording
+
+    scene.frame_end = 4
+    flock = api.add("flock", count=20_000)
+    work = recording.record(flock, 16)
+    assert api.status(flock).state == "baked"
+    search = max((s for s in work.sites if s.kind == "pieces"), key=lambda site: site.work)
+    assert search.name.startswith(("physics/", "solvers/", "geometry/"))
+    assert search.pieces > search.calls >= 3
+    assert [site.calls for site in work.sites if site.kind == "writing"] == [4]
+    assert search.name in "".join(recording.listing(work))
+
+
+def test_the_model_shares_pieces_but_not_the_gil(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    from benchmarks.work import model
+
+    def path(*steps, writers=1):
+        return round(model.critical_path(model.Trace(3, writers, list(steps))), 2)
+
+    def step(kind, times, threads=1, held=0):
+        return model.Step(model.Site(kind, "", samples=4, held=held), times, threads)
+
+    assert path(step("serial", [1]), step("pieces", [1] * 8, threads=4)) == 3
+    assert path(step("pieces", [5, 1, 1, 1], threads=64)) == 5
+    assert path(step("pieces", [1] * 8, threads=64, held=2)) == 4.5
+    write = model.Step(model.Site("writing", ""), [], parts=[step("writing", [2])])
+    frames = [step("serial", [1]), write] * 4
+    assert (path(*frames), path(*frames, writers=8)) == (9, 7)
+    # Two rounds, of four tasks and of two, each with a part on one thread at its end.
+    ends, times = np.array([0, 0, 0, 0, 1, 0, 0, 1], bool), np.array([1, 1, 1, 1, 0.5, 3, 1, 0.25])
+    assert [round(model.length_of_rounds(ends, times, n), 2) for n in (1, 2, 8)] == [
+        8.75,
+        5.75,
+        4.75,
+    ]
 
 
 @pytest.fixture

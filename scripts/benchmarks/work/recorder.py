@@ -57,7 +57,7 @@ class _Recorder:
         self.lines: Counter[str] = Counter()
         self._probes = Probes(self._profile)
         self._serial, self._inside = self._site(model.SERIAL, ""), False
-        self._left_out = np.zeros(3)
+        self._left_out, self._profiled = np.zeros(3), 0
         self._event_cost = self._calibrate()
         self._resume()
 

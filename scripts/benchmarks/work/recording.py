@@ -82,6 +82,8 @@ def _record_once(obj: Any, threads: int) -> Work | None:
         def limit_threads(self, count: int) -> None:
             pass
 
+    watch, before, sampled_before = Stopwatch(time.process_time), 0.0, 0.0
+
     def start(folder: Path, kernels: Path, *_: str) -> Child:
         nonlocal before, sampled_before
         before, sampled_before = time.process_time() - began, watch.seconds["sampling"]
@@ -92,7 +94,6 @@ def _record_once(obj: Any, threads: int) -> Work | None:
         command = [sys.executable, "-m", f"{__package__}.recorder", str(folder), result.name]
         return Recorder(command, environment)
 
-    watch, before, sampled_before = Stopwatch(time.process_time), 0.0, 0.0
     stand_ins = {"start_worker": start, "warm_up": lambda *_: None, "Stopwatch": lambda: watch}
     with tempfile.NamedTemporaryFile() as result, mock.patch.dict(vars(baking), stand_ins):
         began = time.process_time()
