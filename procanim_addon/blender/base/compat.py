@@ -34,13 +34,17 @@ def expose_bundled_modules() -> None:
         bpy.utils.expose_bundled_modules()
 
 
-@functools.cache
 def has_openvdb() -> bool:
     """Return whether a worker can write volumes.
 
     Under the bpy wheel, this call is also what lets a worker import `openvdb`.
     """
-    expose_bundled_modules()
+    expose_bundled_modules()  # Each time, since a script may have put its old sys.path back.
+    return _finds_openvdb()
+
+
+@functools.cache
+def _finds_openvdb() -> bool:
     return vdb.module_name() is not None
 
 
