@@ -11,12 +11,14 @@ import weakref
 
 import numpy as np
 
-from .jit import aligned
+from .jit import aligned, parallel
 
 #: A new buffer is this many times the size asked for, since smoke grows from frame to frame.
 _HEADROOM = 1.4
 #: A buffer of over this many times the size asked for is given back.
 _MAX_WASTE = 3
+#: Values that are worth a thread when they are cleared.
+_GRAIN = 2**20
 
 
 class Recycler:
@@ -27,6 +29,12 @@ class Recycler:
 
     def zeros(self, name: str, *shape: int) -> np.ndarray:
         """Return what `jit.aligned` does. Call it from one thread only."""
+        array = self.empty(name, *shape)
+        parallel(_clear, array.size, array.reshape(-1), grain=_GRAIN)
+        return array
+
+    def empty(self, name: str, *shape: int) -> np.ndarray:
+        """As `zeros`, but it holds whatever it last did."""
         size, busy, spare = math.prod(shape), [], None
         for buffer, last in self._lent.get(name, ()):
             if last() is not None:
@@ -36,9 +44,11 @@ class Recycler:
         self._lent[name] = busy
         if spare is None:
             spare = aligned(int(_HEADROOM * size))
-        else:
-            spare[:size] = 0
         # Through a memoryview, so that views keep this array alive, and not just the buffer.
         array = np.frombuffer(spare[:size].data, np.float32)
         busy.append((spare, weakref.ref(array)))
         return array.reshape(shape)
+
+
+def _clear(start: int, stop: int, values: np.ndarray) -> None:
+    values[start:stop] = 0

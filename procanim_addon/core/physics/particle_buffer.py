@@ -91,8 +91,7 @@ class ParticleBuffer:
     def spawn(self, number: int) -> np.ndarray:
         """Add particles with the next ids and the layout's initial values; return their view."""
         new = self._add(number)
-        for row, value in self.layout.initial.items():
-            new[row] = value
+        _fill([(new[row], value) for row, value in self.layout.initial.items()], number)
         if self.layout.id_row is not None:
             ids = new[self.layout.id_row].view(np.uint32)
             np.add(np.arange(number, dtype=np.uint32), np.uint32(self.born % 2**32), out=ids)
@@ -152,7 +151,7 @@ class ParticleBuffer:
         self.require_room(number)
         first = self.count
         self._resize(first + number)
-        self.scratch[:, first : first + number] = 0
+        _fill([(row, 0) for row in self.scratch[:, first : first + number]], number)
         return self.table[:, first : first + number]
 
     def _resize(self, used: int) -> None:
@@ -174,6 +173,16 @@ class ParticleBuffer:
     def _move_rows(self, move: Callable[..., None], *args: object) -> None:
         grain = 1 + _VALUES_A_THREAD // max(self.count, 1)
         parallel(move, len(self.table), self.table.view(np.int32), *args, grain=grain)
+
+
+def _fill(rows: list[tuple[np.ndarray, float]], length: int) -> None:
+    """Set each row to its value. Most of the time goes on new pages, which threads can share."""
+
+    def fill_rows(start: int, stop: int) -> None:
+        for row, value in rows[start:stop]:
+            row.fill(value)
+
+    parallel(fill_rows, len(rows), grain=1 + _VALUES_A_THREAD // 8 // max(length, 1))
 
 
 def block_offsets(keep: np.ndarray) -> np.ndarray:

@@ -71,10 +71,14 @@ def test_leaves_of_every_size_that_are_one_run(reread):
     assert np.array_equal(dense(grid, (0, 0, 0), values.shape), values)
 
 
-def test_rounded_values_are_within_an_eighth_in_half_the_bytes(reread):
-    values = np.random.default_rng(0).uniform(1e-3, 100, (40, 40, 40)).astype(np.float32)
+def test_rounding_keeps_three_bits_in_about_half_the_bytes(reread):
+    values = np.geomspace(0.01, 6e4, 64_000, dtype=np.float32)
+    values = np.random.default_rng(0).permutation(values).reshape(40, 40, 40)
     grid, size = reread(Voxels(values, (0, 0, 0), EYE, rounded=True))
-    assert dense(grid, (0, 0, 0), values.shape) == pytest.approx(values, rel=1 / 8)
+    stored = dense(grid, (0, 0, 0), values.shape)
+    assert np.abs(stored / values - 1).max() < 1 / 9 + 1e-6
+    assert np.mean(stored / values) == pytest.approx(1, abs=0.005)
+    assert not (stored.astype(np.float16).view(np.uint16) & 255).any()
     assert size < 0.7 * reread(Voxels(values, (0, 0, 0), EYE))[1]
 
 

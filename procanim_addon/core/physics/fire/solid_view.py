@@ -12,7 +12,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...cache.grids import Voxels
-from ...compute.jit import kernel
+from ...compute.jit import bare_kernel, kernel, parallel
 from ..gas.domain import Domain
 from . import flame_look
 from .look import CLEAN_GAIN, DULL, FLAME_DEPTH, SOLID_TINT
@@ -30,6 +30,8 @@ _FROM_ABOVE, _REACH = 0.65, 3.5
 _FAINT, _WHOLE = 0.8 * flame_look.EDGE, flame_look.SHEET
 _FLAME_DULL, _FLAME_WHITE, _SHEET_DEPTH = flame_look.DULL, flame_look.WHITE, flame_look.DEPTH
 _RED, _GREEN = SOLID_TINT[:2]
+#: The fewest voxels that are worth a thread.
+_GRAIN = 100_000
 
 
 def grid(grids: dict[str, Voxels], domain: Domain, size: float, steady: bool = False) -> Voxels:
@@ -47,7 +49,8 @@ def grid(grids: dict[str, Voxels], domain: Domain, size: float, steady: bool = F
         for part in range(3):
             _add_means(color, color.values[..., part], domain, low, means[3 + part])
     result = np.zeros((*high - low, 3), np.float32)
-    _shade(means, domain.cell, size, steady, result)
+    args = means, domain.cell, size, steady, np.ones(means.shape[2:]), result
+    parallel(_shade, means.shape[2], *args, grain=_GRAIN // (8 * means[0, :, 0].size) + 1)
     x, y, z = low.tolist()
     # Beside such coarse smoke it would be most of the file. On fire the rounding would show.
     density = grids["density"]
@@ -75,31 +78,53 @@ def _add_means(
     # Boxes may overlap, so only their outline from above is used.
     for (a, b, _), (c, d, _) in (whole if voxels.boxes is None else voxels.boxes).tolist():
         wanted[a:c, b:d] = True
-    _sum_cells(values, wanted, np.subtract(voxels.first, low * upres), upres, means)
+    args = values, wanted, np.subtract(voxels.first, low * upres), upres, means
+    parallel(_sum_cells, len(means), *args, grain=_GRAIN // (means[0].size * upres**3) + 1)
 
 
 @kernel
 def _sum_cells(
-    values: np.ndarray, wanted: np.ndarray, first: np.ndarray, upres: int, means: np.ndarray
+    start: int,
+    stop: int,
+    values: np.ndarray,
+    wanted: np.ndarray,
+    first: np.ndarray,
+    upres: int,
+    means: np.ndarray,
 ) -> None:
-    share, (x, y, z) = np.float32(1 / upres**3), means.shape
-    cells = (np.arange(values.shape[2]) + first[2]) // upres
-    for i in range(values.shape[0]):
-        for j in range(values.shape[1]):
-            a, b = (i + first[0]) // upres, (j + first[1]) // upres
-            if wanted[i, j] and 0 <= a < x and 0 <= b < y:
-                for k in range(values.shape[2]):
-                    if values[i, j, k] and 0 <= cells[k] < z:
-                        means[a, b, cells[k]] += share * values[i, j, k]
+    """Fill some slabs of `means`. `values` starts at the voxel `first` of those."""
+    share, (x, y, z) = np.float32(1 / upres**3), values.shape
+    # A column of cells is summed across first, in whole rows, which is most of the work.
+    column = np.empty(means.shape[2] * upres, np.float32)
+    low, high = max(-first[2], 0), min(len(column) - first[2], z)
+    for a in range(start, stop):
+        for b in range(means.shape[1]):
+            column[:], found = 0, False
+            for i in range(max(a * upres - first[0], 0), min((a + 1) * upres - first[0], x)):
+                for j in range(max(b * upres - first[1], 0), min((b + 1) * upres - first[1], y)):
+                    found |= wanted[i, j]
+                    for k in range(np.uint64(low), np.uint64(high if wanted[i, j] else 0)):
+                        column[k + np.uint64(first[2])] += values[i, j, k]
+            for part in range(np.uint64(upres if found else 0)):
+                for c in range(np.uint64(means.shape[2])):
+                    means[a, b, c] += share * column[c * np.uint64(upres) + part]
 
 
-@kernel
-def _shade(means: np.ndarray, cell: float, size: float, steady: bool, result: np.ndarray) -> None:
-    """Fill `result` from the cells' density, temperature, flame, red, green and blue."""
-    _, x, y, z = means.shape
-    from_side = np.ones((y, z))
+@bare_kernel
+def _shade(
+    start: int,
+    stop: int,
+    means: np.ndarray,
+    cell: float,
+    size: float,
+    steady: bool,
+    from_side: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """Fill some rows along Y of `result` from the cells' density, temperature, flame and colour."""
+    _, x, _, z = means.shape
     for i in range(x):
-        for j in range(y):
+        for j in range(start, stop):
             from_above = 1.0
             for k in range(z - 1, -1, -1):
                 soot, flame = means[0, i, j, k], means[2, i, j, k] * (FLAME_DEPTH / size)

@@ -41,6 +41,7 @@ _NOISE, _NOISE_SIZE, _NOISE_TIME = 32.0, 0.27, 0.15
 _COARSE = 0.2
 #: The fewest steps a second in a fireball 3 m wide, since burning and cooling take turns.
 _MIN_STEP_RATE = 20
+_HALF_INFINITY = 0x7C00
 
 
 class FireSolver(GasStepper):
@@ -126,7 +127,8 @@ class FireSolver(GasStepper):
 
     def outputs(self) -> Outputs:
         wind = self.clouds.wind()
-        if not np.isfinite(wind.velocity).all():
+        # By its bits, as NumPy takes ten times as long over half floats.
+        if (wind.velocity.view(np.uint16) & 0x7FFF).max(initial=0) >= _HALF_INFINITY:
             raise ProcAnimError(NOT_FINITE)
         windows, found = self.clouds.windows, []
 

@@ -12,6 +12,8 @@ from ...compute.jit import kernel, parallel
 NAMES = "density", "temperature", "flame"
 #: Voxels along X and Y that share a box: whole leaves of OpenVDB's tree.
 _COLUMN = 16
+#: The fewest voxels that are worth a thread.
+_GRAIN = 300_000
 
 
 def trimmed(
@@ -21,14 +23,8 @@ def trimmed(
 
     `colors` [x, y, z, 3] become a fourth grid, cropped as the density is.
     """
-    found = {}
-
-    def trim(start: int, stop: int) -> None:
-        for index in range(start, stop):
-            found[index] = _trimmed(values[index], first, to_world)
-
-    parallel(trim, len(NAMES), grain=1)
-    grids = {name: found[index] for index, name in enumerate(NAMES)}
+    found = [_trimmed(each, first, to_world) for each in values]
+    grids = dict(zip(NAMES, found, strict=True))
     if colors is not None:
         low = found[0].first - first
         part = colors[tuple(map(slice, low, low + found[0].values.shape))]
@@ -40,7 +36,11 @@ def boxes_of(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     """Return `Voxels.boxes` for contiguous scalars or vectors that start at the index `first`."""
     (x, y, z), parts = values.shape[:3], 3 if values.ndim == 4 else 1
     rows = values.view(np.uint32).reshape(x, y, z * parts)
-    boxes = _boxes(rows, first[0] % _COLUMN, first[1] % _COLUMN)
+    past = first[0] % _COLUMN, first[1] % _COLUMN
+    boxes = np.zeros(((x + past[0]) // _COLUMN + 1, (y + past[1]) // _COLUMN + 1, 2, 3), np.int64)
+    grain = _GRAIN // (_COLUMN * rows[:1].size + 1) + 1
+    parallel(_boxes, len(boxes), rows, *past, boxes, grain=grain)
+    boxes = boxes[boxes[..., 1, 2] > 0]
     boxes[..., 2] = (boxes[..., 2] + (0, parts - 1)) // parts
     return boxes
 
@@ -53,13 +53,15 @@ def _trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Vox
 
 
 @kernel
-def _boxes(values: np.ndarray, past_x: int, past_y: int) -> np.ndarray:
-    """Return a box for each column that holds anything. `values` starts so far past a corner."""
+def _boxes(
+    start: int, stop: int, values: np.ndarray, past_x: int, past_y: int, boxes: np.ndarray
+) -> None:
+    """Find a box for each column that holds anything. `values` starts so far past a corner."""
     x, y, z = values.shape
-    boxes, count = np.empty(((x // _COLUMN + 2) * (y // _COLUMN + 2), 2, 3), np.int64), 0
     layers = np.zeros(z, np.uint32)
-    for left in range(-past_x, x, _COLUMN):
-        for front in range(-past_y, y, _COLUMN):
+    for a in range(start, stop):
+        for b in range(boxes.shape[1]):
+            left, front = a * _COLUMN - past_x, b * _COLUMN - past_y
             low_x, low_y, low_z, high_x, high_y, high_z = x, y, z, 0, 0, 0
             for i in range(max(left, 0), min(left + _COLUMN, x)):
                 for j in range(max(front, 0), min(front + _COLUMN, y)):
@@ -73,8 +75,6 @@ def _boxes(values: np.ndarray, past_x: int, past_y: int) -> np.ndarray:
             for k in range(z):
                 if layers[k]:
                     low_z, high_z, layers[k] = min(low_z, k), k + 1, 0
-            if high_z:
-                box, count = boxes[count], count + 1
-                box[0, 0], box[0, 1], box[0, 2] = low_x, low_y, low_z
-                box[1, 0], box[1, 1], box[1, 2] = high_x, high_y, high_z
-    return boxes[:count]
+            box = boxes[a, b]
+            box[0, 0], box[0, 1], box[0, 2] = low_x, low_y, low_z
+            box[1, 0], box[1, 1], box[1, 2] = high_x, high_y, high_z

@@ -11,6 +11,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute import float4
+from ...compute.bits import trailing_zeros
+from ...compute.int_scans import BIT_RUN, having_bit
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lane_memory import prefetch
 from ...compute.lanes import (
@@ -40,8 +42,9 @@ from .coupling_rows import (
     HEAT_GAIN,
     MASS,
     MOMENTUM,
-    OCCUPIED,
-    SUM_COLUMNS,
+    OF_HEAT,
+    OF_MASS,
+    OF_MOMENTUM,
     WEIGHTED_HEAT,
 )
 from .particle_rows import (
@@ -58,10 +61,24 @@ from .particle_rows import (
     UNBURNT,
     VELOCITY,
 )
+from .runs import RUN, key_range
 
 _HALF = np.float32(0.5)
-#: How many particles or cells ahead their memory is prefetched.
-_PREFETCH_DISTANCE = np.uint64(32)
+#: How many particles ahead their rows are prefetched.
+_ROWS_AHEAD = 4 * WIDTH
+
+
+@bare_helper
+def fetch_ahead(table: np.ndarray, n: int, rows: tuple[int, ...]) -> None:
+    """Prefetch some rows for later particles. The hardware follows only a few rows by itself."""
+    for row in rows:
+        prefetch(table, row, n + _ROWS_AHEAD)
+
+
+@bare_helper
+def has_fuel(state: Lanes) -> bool:
+    """Return whether any of sixteen particles is fuel. If not, the rows of fuel are left alone."""
+    return bits(state >= FUEL) != 0
 
 
 @bare_helper
@@ -98,52 +115,80 @@ def burn_and_drag(
     fields: np.ndarray,
     pressure: np.ndarray,
     step: Record,
+    count: int,
+    ranges: np.ndarray,
 ) -> None:
     """Burn the fuel, drag particles toward the gas as it is, and store their contributions.
 
-    `start` and `stop` count groups of sixteen particles.
+    `start` and `stop` count runs of particles. `ranges` gets the range of each run's cells.
     """
-    soot_mass = step.soot_yield / max(step.soot_count, 1)
-    for n in range(start * WIDTH, stop * WIDTH, WIDTH):
-        state = load(particles, STATE, n)
-        fuel, soot = state == FUEL, state == SOOT
-        _choose_cells(particles, coupled, n, fuel | soot, grid, pressure, step)
+    for run in range(start, stop):
+        first, last = run * RUN, min((run + 1) * RUN, count)
+        for n in range(first, last, WIDTH):
+            fetch_ahead(particles, n, (0, 1, 2, STATE, HEAT))
+            fetch_ahead(coupled, n, (CELL, HEAT_GAIN, WEIGHTED_HEAT, CAPACITY))
+            state = load(particles, STATE, n)
+            fuel, soot = state == FUEL, state == SOOT
+            _choose_cells(particles, coupled, n, fuel | soot, grid, pressure, step)
+            soot_mass = step.soot_yield / max(step.soot_count, 1)
+            heat, before, burnt = load(particles, HEAT, n), splat(soot_mass), splat(0.0)
+            if has_fuel(state):
+                fetch_ahead(particles, n, (UNBURNT, GRAIN, FUSE, AGE, 3, 4, 5))
+                fetch_ahead(coupled, n, (BURNT, 3, 4, 5, MASS, DRAG_GAIN))
+                unburnt = load(particles, UNBURNT, n)
+                burnt = _burn_and_drag_fuel(particles, coupled, n, fuel, grid, fields, step)
+                before = where(
+                    fuel, unburnt + soot_pending(step, unburnt) * step.soot_yield, before
+                )
 
-        unburnt, heat = load(particles, UNBURNT, n), load(particles, HEAT, n)
-        grain = maximum(load(particles, GRAIN, n), TINY)
-        fuse = load(particles, FUSE, n)
-        fuse = where(fuel & (heat >= step.ignition_heat) & (fuse == np.inf), 0.0, fuse)
-        lit = minimum(minimum(load(particles, AGE, n), 0.0), -fuse) + step.h
-        burnt = where(fuel, clamp(lit * step.burn_rate / grain, 0.0, unburnt), 0.0)
-        store(particles, FUSE, n, maximum(fuse - step.h, 0.0))
-        store(coupled, BURNT, n, burnt)
+            after = before - burnt * (1 - step.soot_yield)
+            conductance = where(fuel, step.conductance, soot_mass * step.soot_conductance) * step.h
+            scale = 1.0 / maximum(after + conductance, TINY)
+            kept = (before * heat + burnt * step.heat_yield) * scale
+            store(particles, HEAT, n, where(fuel | soot, kept, heat))
+            store(coupled, HEAT_GAIN, n, conductance * scale)
+            store(coupled, WEIGHTED_HEAT, n, conductance * kept)
+            store(coupled, CAPACITY, n, conductance * scale * after)
+        ranges[run, 0], ranges[run, 1] = key_range(coupled.view(np.uint32)[CELL, first:last])
 
-        before = where(fuel, unburnt + soot_pending(step, unburnt) * step.soot_yield, soot_mass)
-        after = before - burnt * (1 - step.soot_yield)
-        conductance = where(fuel, step.conductance, soot_mass * step.soot_conductance) * step.h
-        scale = 1.0 / maximum(after + conductance, TINY)
-        kept = (before * heat + burnt * step.heat_yield) * scale
-        store(particles, HEAT, n, where(fuel | soot, kept, heat))
-        store(coupled, HEAT_GAIN, n, conductance * scale)
-        store(coupled, WEIGHTED_HEAT, n, conductance * kept)
-        store(coupled, CAPACITY, n, conductance * scale * after)
 
-        heavy, share = fuel & (unburnt >= TRACER_FUEL), splat(0.0)
-        if bits(heavy):
-            velocity = load_vec(particles, VELOCITY, n)
-            velocity += where(heavy, triple(step.gravity) * step.h, 0.0)
-            slip = velocity - velocity_at(fields, grid, load_vec(particles, POSITION, n))
-            # With the speed at the start of the step, this is the exact solution for drag alone.
-            drag = length(slip) * (step.drag * step.h)
-            share = where(heavy, drag / (drag + unburnt * grain), 0.0)
-            # In a streamer, it acts only for the part of the step after the fuse runs out.
-            dropped = 1.0 - minimum(fuse / step.h, 1.0)
-            share = where((fuse > 0.0) & (fuse < np.inf), share * dropped, share)
-            impulse = where(heavy, slip * share, 0.0)
-            store(particles, VELOCITY, n, velocity - impulse)
-            store(coupled, MOMENTUM, n, impulse * unburnt)  # It is read only where there is mass.
-        store(coupled, DRAG_GAIN, n, share)
-        store(coupled, MASS, n, share * unburnt)
+@bare_helper
+def _burn_and_drag_fuel(
+    particles: np.ndarray,
+    coupled: np.ndarray,
+    n: int,
+    fuel: Mask,
+    grid: Record,
+    fields: np.ndarray,
+    step: Record,
+) -> Lanes:
+    """Do what only fuel needs, and return how much of it burns."""
+    unburnt, heat = load(particles, UNBURNT, n), load(particles, HEAT, n)
+    grain = maximum(load(particles, GRAIN, n), TINY)
+    fuse = load(particles, FUSE, n)
+    fuse = where(fuel & (heat >= step.ignition_heat) & (fuse == np.inf), 0.0, fuse)
+    lit = minimum(minimum(load(particles, AGE, n), 0.0), -fuse) + step.h
+    burnt = where(fuel, clamp(lit * step.burn_rate / grain, 0.0, unburnt), 0.0)
+    store(particles, FUSE, n, maximum(fuse - step.h, 0.0))
+    store(coupled, BURNT, n, burnt)
+
+    heavy, share = fuel & (unburnt >= TRACER_FUEL), splat(0.0)
+    if bits(heavy):
+        velocity = load_vec(particles, VELOCITY, n)
+        velocity += where(heavy, triple(step.gravity) * step.h, 0.0)
+        slip = velocity - velocity_at(fields, grid, load_vec(particles, POSITION, n))
+        # With the speed at the start of the step, this is the exact solution for drag alone.
+        drag = length(slip) * (step.drag * step.h)
+        share = where(heavy, drag / (drag + unburnt * grain), 0.0)
+        # In a streamer, it acts only for the part of the step after the fuse runs out.
+        dropped = 1.0 - minimum(fuse / step.h, 1.0)
+        share = where((fuse > 0.0) & (fuse < np.inf), share * dropped, share)
+        impulse = where(heavy, slip * share, 0.0)
+        store(particles, VELOCITY, n, velocity - impulse)
+        store(coupled, MOMENTUM, n, impulse * unburnt)  # It is read only where there is mass.
+    store(coupled, DRAG_GAIN, n, share)
+    store(coupled, MASS, n, share * unburnt)
+    return burnt
 
 
 @bare_helper
@@ -177,66 +222,86 @@ def _choose_cells(
 
 @bare_kernel
 def scatter(
-    low: int, high: int, count: int, coupled: np.ndarray, sums: np.ndarray, occupied: np.ndarray
-) -> int:
-    """Sum the contributions to the cells from `low` up to `high`, in the particles' order.
+    low: int,
+    high: int,
+    spare: int,
+    particles: np.ndarray,
+    count: int,
+    coupled: np.ndarray,
+    ranges: np.ndarray,
+    sums: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    """Sum the contributions to the cells from `low` up to `high` in order, and mark those cells.
 
-    Returns how many cells got any, which are listed in `occupied`.
+    What belongs to other cells goes to the `spare` one, which is quicker than a branch.
     """
-    cells, found, flat = coupled.view(np.uint32)[CELL], 0, sums.reshape(-1)
-    for n in range(np.uint64(count)):
-        if np.uint32(cells[n] - low) >= np.uint32(high - low):
+    cells, own = coupled.view(np.uint32)[CELL], scratch().view(np.int32)
+    for run in range(len(ranges)):
+        if ranges[run, 0] >= high or ranges[run, 1] < low:
             continue
-        prefetch(sums, cells[min(n + _PREFETCH_DISTANCE, np.uint64(count - 1))], 0)
-        first = np.uint64(cells[n]) * np.uint64(SUM_COLUMNS)
-        # Without a branch, which would be mispredicted.
-        occupied[np.uint64(found)] = cells[n]
-        found += flat[first + np.uint64(OCCUPIED)] == 0
-        flat[first + np.uint64(OCCUPIED)] = 1
-        for row in range(np.uint64(MASS)):
-            flat[first + row] += coupled[row, n]
-        if coupled[MASS, n]:
-            for row in range(np.uint64(MASS), np.uint64(OCCUPIED)):
-                flat[first + row] += coupled[row, n]
-    return found
+        for n in range(run * RUN, min((run + 1) * RUN, count), WIDTH):
+            fetch_ahead(coupled, n, (CELL, WEIGHTED_HEAT, CAPACITY))
+            found = False
+            for lane in range(WIDTH):
+                cell = cells[np.uint64(n + lane)]
+                is_own = np.uint32(cell - low) < np.uint32(high - low)
+                own[0, lane], found = np.uint32(cell if is_own else spare), found | is_own
+            if not found:
+                continue
+            burnt = splat(0.0)
+            if has_fuel(load(particles, STATE, n)):
+                fetch_ahead(coupled, n, (BURNT, 3, 4, 5, MASS))
+                burnt, mass = load(coupled, BURNT, n), load(coupled, MASS, n)
+                if bits(mass > 0.0):
+                    momentum = load_vec(coupled, MOMENTUM, n)
+                    float4.scatter_add(sums[OF_MOMENTUM], own, 0, 0, momentum)
+                    float4.scatter_add(sums[OF_MASS], own, 0, 0, vec(mass, 0.0, 0.0))
+            heat = vec(load(coupled, WEIGHTED_HEAT, n), load(coupled, CAPACITY, n), burnt)
+            float4.scatter_add(sums[OF_HEAT], own, 0, 0, heat)
+            for lane in range(WIDTH):
+                marks[np.uint32(own[0, lane])] = 1
 
 
 @bare_kernel
 def solve_cells(
-    occupied: np.ndarray,
+    low: int,
+    high: int,
+    marks: np.ndarray,
     sums: np.ndarray,
     cell_results: np.ndarray,
     fields: np.ndarray,
     pressure: np.ndarray,
     step: Record,
+    changed: np.ndarray,
 ) -> int:
-    """Update the gas, and put each cell's change of velocity and new heat in `cell_results`.
+    """Update the gas, and put each marked cell's change of velocity and heat in `cell_results`.
 
-    Returns how many cells were accelerated or expanded, which are moved to the start of `occupied`.
-    Their high faces are left to `update_high_faces`, as another thread may own those.
+    Returns how many cells were accelerated or expanded, which are listed in `changed`. Their high
+    faces are left to `update_high_faces`, as another thread may own those.
     """
-    changed = 0
-    for n in range(np.uint64(len(occupied))):
-        upcoming = occupied[min(n + _PREFETCH_DISTANCE, np.uint64(len(occupied) - 1))]
-        prefetch(sums, upcoming, 0)
-        prefetch(cell_results, upcoming, 0)
-        prefetch(fields, GAS_HEAT, upcoming)
-        cell = np.uint32(occupied[n])
-        total = sums[cell]
-        heat = step.air_capacity * fields[GAS_HEAT, cell] + total[WEIGHTED_HEAT]
-        capacity = step.air_capacity + total[CAPACITY]
-        fields[GAS_HEAT, cell] = cell_results[cell, 3] = heat / capacity
-        for axis in range(3):
-            cell_results[cell, axis] = 0
-        if total[BURNT] or total[MASS]:
-            occupied[changed], changed = cell, changed + 1
-            pressure[EXPANSION, cell] += total[BURNT] * step.gas_yield / step.h
+    count = 0
+    for first in range(low, high, BIT_RUN):
+        waiting = having_bit(marks, first, np.uint16(1))
+        while waiting:
+            cell = np.uint32(first + trailing_zeros(waiting))
+            waiting &= waiting - 1
+            total, mass = sums[OF_HEAT, cell], sums[OF_MASS, cell, 0]
+            heat = step.air_capacity * fields[GAS_HEAT, cell] + total[WEIGHTED_HEAT]
+            capacity = step.air_capacity + total[CAPACITY]
+            fields[GAS_HEAT, cell] = cell_results[cell, 3] = heat / capacity
             for axis in range(3):
-                cell_results[cell, axis] = total[MOMENTUM + axis] / (step.air_mass + total[MASS])
-                fields[axis, cell] += _HALF * cell_results[cell, axis]
-        for column in range(SUM_COLUMNS):
-            total[column] = 0
-    return changed
+                cell_results[cell, axis] = 0
+            if total[BURNT] or mass:
+                changed[np.uint64(count)], count = cell, count + 1
+                pressure[EXPANSION, cell] += total[BURNT] * step.gas_yield / step.h
+                for axis in range(3):
+                    change = sums[OF_MOMENTUM, cell, axis] / (step.air_mass + mass)
+                    cell_results[cell, axis], sums[OF_MOMENTUM, cell, axis] = change, 0
+                    fields[axis, cell] += _HALF * change
+                sums[OF_MASS, cell, 0] = 0
+            total[WEIGHTED_HEAT] = total[CAPACITY] = total[BURNT] = marks[cell] = 0
+    return count
 
 
 @bare_kernel
@@ -262,5 +327,6 @@ def gather(particles: np.ndarray, coupled: np.ndarray, cell_results: np.ndarray,
         prefetch(cell_results, upcoming, 0)
     change, heat = float4.gather(cell_results, coupled.view(np.int32), CELL, n)
     store(particles, HEAT, n, load(particles, HEAT, n) + load(coupled, HEAT_GAIN, n) * heat)
-    velocity = load_vec(particles, VELOCITY, n) + change * load(coupled, DRAG_GAIN, n)
-    store(particles, VELOCITY, n, velocity)
+    if has_fuel(load(particles, STATE, n)):
+        velocity = load_vec(particles, VELOCITY, n) + change * load(coupled, DRAG_GAIN, n)
+        store(particles, VELOCITY, n, velocity)

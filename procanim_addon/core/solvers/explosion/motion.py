@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ...compute.bits import trailing_zeros
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import (
     WIDTH,
@@ -24,8 +25,8 @@ from ...physics.colliders import sphere_rows
 from ...physics.gas.interpolation import cell_offsets, grid_coordinates, velocity_at
 from ...physics.gas.layout import sum_lanes
 from ...physics.gas.projection import IS_GAS
-from .coupling import gather, jitter, soot_released
-from .coupling_rows import BURNT, SOOT_DUE
+from .coupling import fetch_ahead, gather, has_fuel, jitter, soot_released
+from .coupling_rows import BURNT, CELL, DRAG_GAIN, HEAT_GAIN, SOOT_DUE
 from .particle_rows import (
     AGE,
     DEAD,
@@ -129,11 +130,16 @@ def integrate(
 ) -> None:
     """Gather from the grid, and store each particle's free path in `block` for the colliders."""
     for n in range(first, last, WIDTH):
+        fetch_ahead(particles, n, (0, 1, 2, 3, 4, 5, HEAT, STATE, AGE))
+        fetch_ahead(coupled, n, (CELL, HEAT_GAIN, SOOT_DUE))
         gather(particles, coupled, cell_results, n)
         state, age, j = load(particles, STATE, n), load(particles, AGE, n), n - first
         start, velocity = load_vec(particles, POSITION, n), load_vec(particles, VELOCITY, n)
-        soot = state == SOOT
-        tracer = soot | ((state == FUEL) & (load(particles, UNBURNT, n) < TRACER_FUEL))
+        tracer = soot = state == SOOT
+        if has_fuel(state):
+            fetch_ahead(particles, n, (UNBURNT,))
+            fetch_ahead(coupled, n, (DRAG_GAIN, BURNT))
+            tracer |= (state == FUEL) & (load(particles, UNBURNT, n) < TRACER_FUEL)
         if bits(tracer):  # Ralston's third-order method. A lower one would hollow out a vortex.
             k1 = velocity_at(fields, grid, start)
             k2 = velocity_at(fields, grid, start + k1 * (0.5 * step.h))
@@ -187,14 +193,16 @@ def finish_step(
         outside = max_component(maximum(-end, end - triple(grid.count) * grid.cell)) > 0.0
         age = load(particles, AGE, n) + step.h
         dead |= (outside & (state < HELD)) | ((state == SOOT) & (age >= step.life))
-        before = load(particles, UNBURNT, n)
-        unburnt = before - load(coupled, BURNT, n)
-        due = where(dead, 0.0, soot_released(step, unburnt) - soot_released(step, before))
-        dead |= (state == FUEL) & (unburnt <= 0.0)
+        due = splat(0.0)
+        if has_fuel(state):
+            before = load(particles, UNBURNT, n)
+            unburnt = before - where(state == FUEL, load(coupled, BURNT, n), 0.0)
+            due = where(dead, 0.0, soot_released(step, unburnt) - soot_released(step, before))
+            dead |= (state == FUEL) & (unburnt <= 0.0)
+            store(particles, UNBURNT, n, unburnt)
         store(particles, POSITION, n, end)
         store(particles, VELOCITY, n, velocity)
         store(particles, AGE, n, age)
-        store(particles, UNBURNT, n, unburnt)
         store(particles, STATE, n, where(dead, DEAD, state))
         store(coupled, SOOT_DUE, n, due)
         if bits(due > 0.0):
@@ -209,13 +217,17 @@ def shed_soot(
     """Copy fuel particles into new soot. Each block of `size` fills columns from its start on."""
     words, due = particles.view(np.int32), coupled[SOOT_DUE]
     for block in range(start, stop):
-        n, column = np.uint64(block * size), np.uint64(starts[block])
+        first, column = block * size, np.uint64(starts[block])
         while column < np.uint64(starts[block + 1]):
-            for _ in range(int(due[n])):
-                for row in range(HEAT + 1):
-                    words[row, column] = words[row, n]
-                for row in range(REST, len(words)):
-                    words[row, column] = words[row, n]
-                words[GAS_CELL, column], particles[STATE, column] = words[GAS_CELL, n], SOOT
-                column += np.uint64(1)
-            n += np.uint64(1)
+            waiting = bits(load(coupled, SOOT_DUE, first) > 0.0)
+            while waiting:
+                n = np.uint64(first + trailing_zeros(waiting))
+                waiting &= waiting - 1
+                for _ in range(int(due[n])):
+                    for row in range(HEAT + 1):
+                        words[row, column] = words[row, n]
+                    for row in range(REST, len(words)):
+                        words[row, column] = words[row, n]
+                    words[GAS_CELL, column], particles[STATE, column] = words[GAS_CELL, n], SOOT
+                    column += np.uint64(1)
+            first += WIDTH

@@ -8,18 +8,32 @@ import numpy as np
 
 from ...base.errors import ProcAnimError
 from ...base.settings import Values
+from ...compute.bits import trailing_zeros
 from ...compute.blocks import BLOCK
+from ...compute.int_scans import BIT_RUN, having_bit
 from ...compute.jit import bare_helper, bare_kernel, parallel
-from ...compute.lanes import WIDTH, dot, floor, load, load_vec, minimum, scratch, store, vec, where
-from ...compute.vectors import Lanes, Vec, clamp, triple
+from ...compute.lanes import (
+    WIDTH,
+    bits,
+    dot,
+    floor,
+    load,
+    load_vec,
+    maximum,
+    minimum,
+    scratch,
+    store,
+    vec,
+    where,
+)
+from ...compute.padding import padded
+from ...compute.vectors import Lanes, Vec, clamp, max_component, triple
 from ...physics.fire.shading import fade_shares
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import NOT_FINITE
-from ...physics.particle_buffer import block_offsets
 from . import columns
 from .particle_rows import AGE, DEAD, HEAT, HELD, ID, POSITION, SOOT, STATE, VELOCITY
 
-_ZERO, _ONE = np.float32(0), np.float32(1)
 #: The share of its life over which soot fades.
 _FADING = np.float32(0.6)
 #: 2³² over the golden ratio, for Fibonacci hashing.
@@ -36,43 +50,70 @@ class _EdgeRamps(NamedTuple):
 
 
 def opacities(particles: np.ndarray, count: int, life: float, domain: Domain) -> np.ndarray:
-    """Return each particle's opacity, which falls with age from 1 to 0.
+    """Return each particle's opacity, which falls with age from 1 to 0, as (1, whole lanes).
 
     It is -1 for those that are not written: the dead, and fuel that waits behind a closed side.
     """
-    result = np.empty(count, np.float32)
-    parallel(_opacities, count, particles, np.float32(life), result, grain=200_000)
-    held = particles[STATE, :count] >= HELD
-    for axis, side in np.argwhere(~domain.whole.open) if held.any() else ():
-        coordinates = particles[axis, :count] + np.float32(domain.corner[axis])
-        result[held & (coordinates > domain.whole.size[axis] if side else coordinates < 0)] = -1
+    result, whole = np.empty((1, padded(count)), np.float32), domain.whole
+    walls = np.array([np.zeros(3), whole.size]) - domain.corner
+    walls = np.where(whole.open.T, [[-np.inf], [np.inf]], walls).astype(np.float32, order="C")
+    args = particles, np.float32(life), walls, result
+    parallel(_opacities, result.size // WIDTH, *args, grain=5000)
     return result
-
-
-def sampled(particles: np.ndarray, opacity: np.ndarray, stride: int) -> np.ndarray:
-    """Return the opacities with -1 for all but one particle in `stride`, always the same ones."""
-    # Hashed, since ids come in runs: a fuel particle's soot, or the points of a charge.
-    hashes = particles.view(np.uint32)[ID, : len(opacity)] * _GOLDEN
-    return np.where(hashes <= (2**32 - 1) // stride, opacity, -_ONE)
 
 
 @bare_kernel
 def _opacities(
-    start: int, stop: int, particles: np.ndarray, life: np.float32, result: np.ndarray
+    start: int,
+    stop: int,
+    particles: np.ndarray,
+    life: np.float32,
+    walls: np.ndarray,
+    result: np.ndarray,
 ) -> None:
-    states, ages = particles[STATE, start:stop], particles[AGE, start:stop]
-    out, inv_fading = result[start:stop], _ONE / (life * _FADING)
-    for n in range(len(out)):
-        t = min(max((life - ages[n]) * inv_fading, _ZERO), _ONE)
-        eased = t * t * (np.float32(3) - np.float32(2) * t)
-        out[n] = eased if states[n] == SOOT else -_ONE if states[n] == DEAD else _ONE
+    for n in range(start * WIDTH, stop * WIDTH, WIDTH):
+        state = load(particles, STATE, n)
+        t = clamp((life - load(particles, AGE, n)) * (1 / (life * _FADING)), 0.0, 1.0)
+        hidden = state == DEAD
+        if bits(state >= HELD):
+            position = load_vec(particles, POSITION, n)
+            beyond = maximum(triple(walls[0]) - position, position - triple(walls[1]))
+            hidden |= (state >= HELD) & (max_component(beyond) > 0.0)
+        store(result, 0, n, where(hidden, -1.0, where(state == SOOT, t * t * (3.0 - t * 2.0), 1.0)))
+
+
+@bare_kernel
+def _choose(
+    start: int,
+    stop: int,
+    ids: np.ndarray,
+    opacity: np.ndarray,
+    limit: np.uint32,
+    chosen: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Mark the particles that are written, and count them in each block."""
+    for block in range(start, stop):
+        found = np.uint32(0)
+        for n in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(opacity)))):
+            # Hashed, since ids come in runs: a fuel particle's soot, or the points of a charge.
+            chosen[n] = is_chosen = (np.uint32(ids[n] * _GOLDEN) <= limit) & ~(opacity[n] < 0)
+            found = np.uint32(found + is_chosen)
+        counts[block] = found
 
 
 def pack(
-    particles: np.ndarray, opacity: np.ndarray, domain: Domain, settings: Values
+    particles: np.ndarray, opacity: np.ndarray, stride: int, domain: Domain, settings: Values
 ) -> np.ndarray:
-    """Return the particles of opacity 0 or more as `columns.ROW`s, in world space."""
-    starts = block_offsets(~(opacity < 0))
+    """Return the particles of opacity 0 or more as `columns.ROW`s, in world space.
+
+    Only one in `stride` is taken, and always the same ones.
+    """
+    ids, limit = particles.view(np.uint32)[ID], np.uint32((2**32 - 1) // stride)
+    chosen = np.empty(opacity.size + BIT_RUN, np.uint16)
+    counts = np.zeros(-(-opacity.size // BLOCK) + 1, np.int64)
+    parallel(_choose, len(counts) - 1, ids, opacity[0], limit, chosen, counts[1:], grain=8)
+    starts = counts.cumsum()
     points, sums = np.empty(starts[-1], columns.ROW), np.zeros(len(starts) - 1)
     whole, shares = domain.whole, fade_shares(domain, settings["fade"])
     fading = whole.open.T & (shares > 0)
@@ -81,7 +122,7 @@ def pack(
     edges = _EdgeRamps(*np.array([*offsets, *slopes], np.float32))
     matrix = domain.to_world.astype(np.float32, order="C")
     ambient = float(settings["ambient_temperature"])
-    args = particles, opacity, edges, starts, matrix, ambient, points, sums
+    args = particles, opacity[0], chosen, edges, starts, matrix, ambient, points, sums
     parallel(_pack, len(sums), *args, grain=2)
     if not np.isfinite(sums).all():
         raise ProcAnimError(NOT_FINITE)
@@ -111,6 +152,7 @@ def _pack(
     stop: int,
     particles: np.ndarray,
     opacity: np.ndarray,
+    chosen: np.ndarray,
     edges: _EdgeRamps,
     starts: np.ndarray,
     matrix: np.ndarray,
@@ -123,6 +165,9 @@ def _pack(
     for piece in range(start, stop):
         out, total = np.uint64(starts[piece]), np.float32(0)
         for first in range(piece * BLOCK, min((piece + 1) * BLOCK, len(opacity)), WIDTH):
+            lanes = having_bit(chosen, first, np.uint16(1)) & 2**WIDTH - 1
+            if not lanes:
+                continue
             position = load_vec(particles, POSITION, first)
             world = _rotated(matrix, position) + vec(matrix[0, 3], matrix[1, 3], matrix[2, 3])
             velocity = _rotated(matrix, load_vec(particles, VELOCITY, first)) * columns.SPEED_UNIT
@@ -134,11 +179,10 @@ def _pack(
             store(work, 7, 0, where(soot, columns.SOOT, columns.FUEL))
             store(work, 8, 0, _edge_fade(edges, position) * 255.0)
             store(work, 9, 0, (world.x + world.y + world.z + kelvin) * 0.0)
-            for lane in range(np.uint64(min(WIDTH, len(opacity) - first))):
-                n = np.uint64(first) + lane
-                if opacity[n] < 0:
-                    continue
-                row = points[out]
+            while lanes:
+                lane = np.uint64(trailing_zeros(lanes))
+                lanes &= lanes - 1
+                n, row = np.uint64(first) + lane, points[out]
                 row.x, row.y, row.z = work[0, lane], work[1, lane], work[2, lane]
                 row.vx, row.vy, row.vz = work[3, lane], work[4, lane], work[5, lane]
                 row.id_low, row.id_high = ids[n] & 65535, ids[n] >> 16

@@ -1,7 +1,7 @@
 """Spreads the particles' kernels over the threads. `particle_fire` has the algorithm.
 
 Sums over particles must keep their order, or the results would depend on the threads. So each
-thread owns a range of cells, and goes through all the particles for those that fall in it.
+thread owns a range of cells, and goes through the runs of particles that reach into it.
 """
 
 from __future__ import annotations
@@ -10,21 +10,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...compute.blocks import Blocks
-from ...compute.jit import THREADS, aligned, parallel
-from ...compute.lanes import WIDTH
+from ...compute import pool
+from ...compute.blocks import BLOCK, Blocks
+from ...compute.int_scans import BIT_RUN
+from ...compute.jit import aligned, parallel
 from ...compute.vectors import Record
 from ...physics.gas.fluid import Gas
 from ...physics.particle_buffer import ParticleBuffer
 from . import coupling, motion
-from .coupling_rows import CELL, SUM_COLUMNS
+from .coupling_rows import CELL
+from .runs import RUN
 
 #: Small enough for a block's rows and its part of the gas to stay in a core's cache.
 _BLOCK = 4096
+#: With more threads than this, blocks are as large as can be, or they would queue for the GIL.
+_MANY_THREADS = 12
 #: The fewest particles or cells that are worth a thread.
 _GRAIN = 20_000
 #: One particle in so many is looked at to balance the threads' ranges of cells.
 _SAMPLE_STRIDE = 499
+#: The most such ranges. Runs reach over several cells, and so would be gone through for many.
+_MAX_RANGES = 32
 
 
 class ParticleExecutor:
@@ -32,50 +38,59 @@ class ParticleExecutor:
 
     def __init__(self, gas: Gas, particles: ParticleBuffer) -> None:
         self._gas, self._particles = gas, particles
-        self._blocks, cells = Blocks(motion.BLOCK_ROWS), gas.fields.shape[1]
+        self._blocks, self._block = Blocks(motion.BLOCK_ROWS), _BLOCK
+        self._cells = cells = -(-gas.fields.shape[1] // BIT_RUN) * BIT_RUN
         # Pages that are never touched take no memory, and fire fills little of a domain.
-        self._sums = aligned(cells, SUM_COLUMNS)
+        self._sums = aligned(3, cells + _MAX_RANGES * BIT_RUN, 4)  # With a spare for each range.
+        self._marks = np.zeros(self._sums.shape[1], np.uint16)
+        self._ranges = np.zeros((0, 2), np.uint32)
         #: For each cell, its change of velocity and its new heat, from `particles_to_grid`.
         self.cell_results = aligned(cells, 4)
-        self._occupied = np.zeros(cells + THREADS, np.int32)
+        self._changed = np.zeros(cells, np.int32)
         #: The offsets of the cells that `particles_to_grid` last accelerated or expanded.
-        self.changed_cells = self._occupied[:0]
+        self.changed_cells = self._changed[:0]
 
     def burn_and_drag(self, step: Record) -> None:
         """Burn the fuel, and find what each particle contributes to its cell."""
         gas, particles = self._gas, self._particles
         args = particles.table, particles.scratch, gas.grid, gas.fields, gas.pressure, step
-        parallel(coupling.burn_and_drag, -(-particles.count // WIDTH), *args, grain=2000)
+        self._ranges = ranges = np.empty((-(-particles.count // RUN), 2), np.uint32)
+        grain = 2 * _GRAIN // RUN
+        parallel(coupling.burn_and_drag, len(ranges), *args, particles.count, ranges, grain=grain)
 
     def particles_to_grid(self, step: Record) -> None:
         """Sum the contributions, and solve for each cell's new velocity, heat and expansion."""
-        gas, count, scratch = self._gas, self._particles.count, self._particles.scratch
-        ends = self._cell_ranges()
-        changed = [self._occupied[:0]] * (len(ends) - 1)
-        tables = self._sums, self.cell_results, gas.fields, gas.pressure
+        gas, particles, ends = self._gas, self._particles, self._cell_ranges()
+        changed = [self._changed[:0]] * (len(ends) - 1)
+        given = particles.table, particles.count, particles.scratch, self._ranges
+        tables = self._marks, self._sums, self.cell_results, gas.fields, gas.pressure
 
         def solve_ranges(start: int, stop: int) -> None:
             for n in range(start, stop):
-                cells = self._occupied[ends[n] + n :]  # With one to spare, which `scatter` writes.
-                found = coupling.scatter(ends[n], ends[n + 1], count, scratch, self._sums, cells)
-                changed[n] = cells[: coupling.solve_cells(cells[:found], *tables, step)]
+                low, high, spare = ends[n], ends[n + 1], self._cells + n * BIT_RUN
+                coupling.scatter(low, high, spare, *given, self._sums, self._marks)
+                cells = self._changed[low:]
+                changed[n] = cells[: coupling.solve_cells(low, high, *tables, step, cells)]
 
         parallel(solve_ranges, len(changed), grain=1)
         self.changed_cells = np.concatenate(changed)
         args = self.changed_cells, self.cell_results, gas.grid, gas.fields
-        parallel(coupling.update_high_faces, len(self.changed_cells), *args, grain=_GRAIN)
+        parallel(coupling.update_high_faces, len(self.changed_cells), *args, grain=_GRAIN // 2)
 
     def _cell_ranges(self) -> list[int]:
         """Return the offsets that part the cells into ranges with about as many particles each."""
         count = self._particles.count
         sample = np.sort(self._particles.scratch.view(np.int32)[CELL, :count:_SAMPLE_STRIDE])
-        pieces = min(THREADS, count // _GRAIN + 1)
-        middles = [max(int(sample[n * len(sample) // pieces]), 1) for n in range(1, pieces)]
-        return [1, *middles, self._gas.fields.shape[1]]
+        pieces = min(pool.threads_now(), _MAX_RANGES, count // _GRAIN + 1)
+        middles = sample[np.arange(1, pieces) * len(sample) // pieces] // BIT_RUN * BIT_RUN
+        return [BIT_RUN, *np.maximum(middles, BIT_RUN).tolist(), self._cells]  # No cell is lower.
 
     def for_each_block(self, work: Callable[[int, int, np.ndarray], float]) -> list[float]:
         """Return `work(first, last, table)` for each block of particles, in order."""
-        return self._blocks.run(work, 0, self._particles.count, _BLOCK)
+        count = self._particles.count
+        is_large = min(pool.threads_now(), count // BLOCK) > _MANY_THREADS
+        self._block = BLOCK if is_large else _BLOCK
+        return self._blocks.run(work, 0, count, self._block)
 
     def shed_soot(self, due: list[float]) -> None:
         """Spawn the soot that each block of `for_each_block` has due."""
@@ -84,5 +99,5 @@ class ParticleExecutor:
         particles = self._particles
         starts = particles.count + np.cumsum([0, *due]).astype(np.int64)
         particles.spawn(int(sum(due)))
-        args = particles.table, particles.scratch, starts, _BLOCK
-        parallel(motion.shed_soot, len(due), *args, grain=_GRAIN // _BLOCK)
+        args = particles.table, particles.scratch, starts, self._block
+        parallel(motion.shed_soot, len(due), *args, grain=4 * _GRAIN // self._block)

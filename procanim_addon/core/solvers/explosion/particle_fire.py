@@ -96,7 +96,7 @@ class ParticleFire(Part):
         self._mass = self._amount * self._model.fuel_mass
         #: The gap between particles once they have burnt, in m.
         self._spacing = (self._amount * self._model.gas_volume) ** (1 / 3)
-        self._stride = limits.ember_stride(first.job)
+        self._stride, self._fps = limits.ember_stride(first.job), first.job.fps
         self._sprayed, self._steps = np.zeros(len(charges)), 0
         room = self._room = resources.available_memory() // limits.BYTES_PER_PARTICLE
         layout, self._recycler = _LAYOUT, Recycler()
@@ -174,8 +174,9 @@ class ParticleFire(Part):
     def begin_frame(self, number: int) -> None:
         """Drop the dead particles and sort the rest for locality, every few frames."""
         if number % _SORT_EVERY == 0:
-            particles = self.particles
-            particles.reorder(spatial_order(particles.table, particles.count, self._gas.grid))
+            particles, grid = self.particles, self._gas.grid
+            burnt = _SORT_EVERY / self._fps / self._model.burn_time
+            particles.reorder(spatial_order(particles.table, particles.count, grid, burnt))
         if self._breakup and self is self._first:
             self._breakup.begin_frame()
 
@@ -338,10 +339,8 @@ class ParticleFire(Part):
     def outputs(self, volume: bool) -> tuple[np.ndarray, dict[str, Voxels]]:
         table, count, domain = self.particles.table, self.particles.count, self._gas.domain
         opacity = output.opacities(table, count, self._settings["smoke_life"], domain)
-        written = opacity
-        if volume and not self._settings["all_points"]:
-            written = output.sampled(table, opacity, self._stride)
-        points = output.pack(table, written, domain, self._settings)
+        stride = self._stride if volume and not self._settings["all_points"] else 1
+        points = output.pack(table, opacity, stride, domain, self._settings)
         if not volume:
             return points, {}
         return points, self._grids(opacity)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.jit import bare_kernel
-from ...compute.lanes import WIDTH, load, maximum, reduce_max, splat, where
+from ...compute.blocks import BLOCK
+from ...compute.jit import bare_kernel, parallel
+from ...compute.lanes import WIDTH, load, load_vec, maximum, reduce_max, vec, where
 from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Gas
 from ...physics.gas.layout import make_grid
@@ -15,22 +16,34 @@ from .particle_rows import DEAD, GAS_CELL, HELD, POSITION, STATE, VELOCITY
 
 def reach(particles: np.ndarray, count: int, seconds: float, domain: Domain) -> np.ndarray:
     """Return world points round the free particles, now and after so long at their speeds."""
-    bounds = np.empty((2, 3))
-    _bounds(particles, count, np.float32(seconds), bounds)
-    return corners(domain, *bounds) if (bounds[0] <= bounds[1]).all() else np.zeros((0, 3))
+    bounds = np.empty((-(-count // BLOCK), 2, 3))
+    parallel(_bounds, len(bounds), particles, count, np.float32(seconds), bounds, grain=4)
+    low, high = bounds[:, 0].min(axis=0, initial=1e30), bounds[:, 1].max(axis=0, initial=-1e30)
+    return corners(domain, low, high) if (low <= high).all() else np.zeros((0, 3))
 
 
 @bare_kernel
-def _bounds(particles: np.ndarray, count: int, seconds: np.float32, bounds: np.ndarray) -> None:
-    for axis in range(3):
-        below = above = splat(-1e30)
-        for n in range(0, count, WIDTH):
-            state, now = load(particles, STATE, n), load(particles, POSITION + axis, n)
+def _bounds(
+    start: int,
+    stop: int,
+    particles: np.ndarray,
+    count: int,
+    seconds: np.float32,
+    bounds: np.ndarray,
+) -> None:
+    for block in range(start, stop):
+        below = above = vec(-1e30, -1e30, -1e30)
+        for n in range(block * BLOCK, min((block + 1) * BLOCK, count), WIDTH):
+            state, now = load(particles, STATE, n), load_vec(particles, POSITION, n)
             free = (state > DEAD) & (state < HELD)
-            later = now + load(particles, VELOCITY + axis, n) * seconds
+            later = now + load_vec(particles, VELOCITY, n) * seconds
             below = maximum(where(free, maximum(-now, -later), below), below)
             above = maximum(where(free, maximum(now, later), above), above)
-        bounds[0, axis], bounds[1, axis] = -reduce_max(below), reduce_max(above)
+        for axis, ends in enumerate(((below.x, above.x), (below.y, above.y), (below.z, above.z))):
+            bounds[block, 0, axis], bounds[block, 1, axis] = (
+                -reduce_max(ends[0]),
+                reduce_max(ends[1]),
+            )
 
 
 def shift(particles: np.ndarray, count: int, old: Domain, gas: Gas) -> None:

@@ -1,19 +1,21 @@
 """Splats particles into the grids of a volume.
 
-Each particle is a smooth kernel about as wide as the gaps round it: small in a dense fold, which
-stays sharp, and large in thin smoke, which would else look like sand. Each thread owns some slabs
-of voxels and adds the particles to them in order, so the sums do not depend on the threads.
+Each particle is a smooth kernel as wide as `splat_sizes` says. Each thread owns some tiles of
+voxels and adds the particles to them in order, so the sums do not depend on the threads.
 """
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ...cache.grids import Voxels
-from ...compute import float4
+from ...compute import float4, pool
 from ...compute.bits import trailing_zeros
-from ...compute.jit import aligned, bare_helper, bare_kernel, kernel, parallel
+from ...compute.jit import aligned, bare_helper, bare_kernel, parallel
 from ...compute.lane_math import fma
+from ...compute.lane_memory import prefetch
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -23,7 +25,6 @@ from ...compute.lanes import (
     load_vec,
     maximum,
     minimum,
-    reduce_max,
     scratch,
     splat,
     store,
@@ -32,26 +33,26 @@ from ...compute.lanes import (
 )
 from ...compute.padding import padded
 from ...compute.recycling import Recycler
-from ...compute.vectors import Lanes, Record, max_component, triple
+from ...compute.vectors import Lanes, Record, Vec, max_component, triple
 from ...physics.fire.model import FireModel
 from ...physics.fire.shading import MAX_VALUE, Shading, edge_fades, shading_of
 from ...physics.fire.trimming import trimmed
 from ...physics.gas.domain import Domain
 from ...physics.gas.interpolation import flat_offsets
-from .coupling import soot_pending
-from .particle_rows import FUEL, FUSE, GRAIN, HEAT, HELD, POSITION, PUFF, STATE, UNBURNT
+from .coupling import fetch_ahead, soot_pending
+from .particle_rows import FUEL, FUSE, GRAIN, HEAT, POSITION, PUFF, STATE, UNBURNT
+from .runs import RUN
+from .splat_sizes import find_radii
 
-#: A splat's radius, in gaps between particles; and its limits, in voxels and in nominal gaps.
-_RADIUS, _MIN_RADIUS, _MAX_RADIUS, _MAX_GAPS = 2.1, 1.5, 15.0, 5.0
-#: Particles are counted in bins this many nominal gaps wide.
-_BIN_GAPS = 3.0
-#: Slabs of voxels that one thread fills at a time, and particles that share a pair of bounds.
-_SLABS, _RUN = 16, 256
-
-# What a voxel sums, side by side.
-_SOOT, _WEIGHT, _HEAT, _FLAME = range(4)
-_RADII, _OPACITIES = range(2)
-_ONE = np.float32(1)
+#: Tiles for each thread; and their least and greatest side in voxels. Small ones share many splats.
+_TILES, _MIN_TILE, _MAX_TILE = 5, 12, 48
+#: A voxel sums its soot, weight, heat and flame side by side, so lanes hold this many along Z. Most
+#: splats are no wider. They are added whole, for which a tile has a margin of as many voxels.
+_NARROW = WIDTH // 4
+#: Where `float4.scatter` puts each particle's four voxels, so that they are one row of lanes.
+_LINE_ROWS = np.arange(_NARROW * WIDTH, dtype=np.int32).reshape(WIDTH, _NARROW).T.copy()
+#: Added and taken away, it rounds a centre so that its offsets are exact from any tile's corner.
+_SNAP = 128.0
 
 
 def grids(
@@ -73,115 +74,51 @@ def grids(
     voxel, shape = domain.cell / upres, np.array(domain.shape) * upres
     gap = spacing / voxel / max(step["soot_count"], 1) ** (1 / 3)
     inv_voxel = np.float32(1 / voxel)
-    sizes = aligned(2, padded(len(opacity)))
-    sizes[_OPACITIES, : len(opacity)] = opacity
-    bounds = _find_radii(particles, sizes, len(opacity), inv_voxel, shape, gap)
-    low = np.clip(bounds[:, 0].min(axis=0, initial=1e9), 0, shape).astype(np.int64)
-    high = np.clip(bounds[:, 1].max(axis=0, initial=0) + 1, low, shape).astype(np.int64)
+    radii, bounds = find_radii(particles, opacity, inv_voxel, shape, gap)
+    low = np.clip(bounds[0].min(axis=1, initial=1e9), 0, shape).astype(np.int64)
+    high = np.clip(bounds[1].max(axis=1, initial=0) + 1, low, shape).astype(np.int64)
 
     loading = mass / voxel**3
     # Where particles are this sparse, half of their heat shows: the rest is cold air between them.
-    thin = max(model.settings["skin"], 1e-3) * (voxel / spacing) ** 3
+    thin = np.float32(max(model.settings["skin"], 1e-3) * (voxel / spacing) ** 3)
     shading = shading_of(model, 1 / voxel**3, loading / model.full_burn_rate)
-    area = np.float32(mass * model.extinction)
-    result = recycler.zeros("splatted", 3, *high - low)
-    pieces = -(-result.shape[1] // _SLABS)
-    fades = tuple(
-        fade[first:]
-        for fade, first in zip(edge_fades(domain, model.settings["fade"], upres), low, strict=True)
+    splatted = (
+        particles,
+        opacity,
+        radii,
+        bounds,
+        inv_voxel,
+        step,
+        np.float32(mass * model.extinction),
     )
-    pitch = 4 * result.shape[3] + WIDTH
+    x, y, z = (high - low).tolist()
+    result = recycler.empty("splatted", 3, x, y, padded(z))
+    fades = np.zeros((3, max(result.shape[1:])), np.float32)
+    for axis, fade in enumerate(edge_fades(domain, model.settings["fade"], upres)):
+        fades[axis, : high[axis] - low[axis]] = fade[low[axis] : high[axis]]
+    side = min(max(math.isqrt(x * y // (_TILES * pool.threads_now())), _MIN_TILE), _MAX_TILE)
+    corners = np.indices((-(-x // side), -(-y // side), min(z, 1))).reshape(3, -1).T * side
+    # The middle has the most particles, and so goes first.
+    corners = corners[np.argsort(np.square(2 * corners + side - (x, y, z)).sum(axis=1))]
+    tiles = np.stack([low + corners, np.minimum(low + corners + (side, side, z), high)], axis=1)
+    spare: list[np.ndarray] = []
 
     def fill(start: int, stop: int) -> None:
-        sums, work = aligned(_SLABS * result.shape[2], pitch), aligned(3, 4 * WIDTH)
-        for piece in range(start, stop):
-            first = low + np.array([piece * _SLABS, 0, 0])
-            last = np.minimum(high, [first[0] + _SLABS, *high[1:]])
-            _splat(particles, sizes, bounds, inv_voxel, step, area, first, last, sums, work)
-            _resolve(sums, shading, np.float32(thin), fades, piece * _SLABS, result)
+        try:
+            sums = spare.pop()
+        except IndexError:
+            sums = aligned(*[side + 2 * _NARROW] * 2, 4 * (padded(z) + 3 * _NARROW))
+        for tile in tiles[start:stop]:
+            _splat(*splatted, tile, _LINE_ROWS, sums)
+            _resolve(sums, shading, thin, fades, tile - low, result)
+        spare.append(sums)
 
-    parallel(fill, pieces if result.size else 0, grain=1)
+    parallel(fill, len(tiles), grain=1)
     return trimmed(result, low, domain.voxels_to_world(voxel))
 
 
-def _find_radii(
-    particles: np.ndarray,
-    sizes: np.ndarray,
-    count: int,
-    inv_voxel: np.float32,
-    shape: np.ndarray,
-    gap: float,
-) -> np.ndarray:
-    """Fill in the radii, in voxels, from how many particles share a bin; 0 for one not drawn.
-
-    Returns the low and high corner, in voxels, of each run of particles.
-    """
-    bin_size = max(_BIN_GAPS * gap, 3.0)
-    counts, runs = (shape / bin_size).astype(np.int64) + 1, -(-count // _RUN)
-    # At first each particle's bin is stored in place of its radius. Bin 0 is for those not drawn.
-    parallel(
-        _find_bins, runs, particles, sizes, np.float32(inv_voxel / bin_size), counts, grain=200
-    )
-    radii = _histogram(sizes.view(np.uint32)[_RADII], counts.prod() + 1)
-    filled, widest = np.flatnonzero(radii), min(max(_MAX_GAPS * gap, _MIN_RADIUS), _MAX_RADIUS)
-    radii[filled] = np.clip(_RADIUS * bin_size / np.cbrt(radii[filled]), _MIN_RADIUS, widest)
-    radii[0], bounds = 0, np.empty((runs, 2, 3), np.float32)
-    parallel(_find_bounds, runs, particles, sizes, radii, inv_voxel, bounds, grain=200)
-    return bounds
-
-
-@bare_kernel
-def _find_bins(
-    start: int,
-    stop: int,
-    particles: np.ndarray,
-    sizes: np.ndarray,
-    scale: float,
-    counts: np.ndarray,
-) -> None:
-    for n in range(start * _RUN, min(stop * _RUN, sizes.shape[1]), WIDTH):
-        index = minimum(
-            maximum(load_vec(particles, POSITION, n) * scale, 0.0), triple(counts) - 1.0
-        )
-        drawn = (load(sizes, _OPACITIES, n) > 0.0) & (load(particles, STATE, n) < HELD)
-        key = flat_offsets(1, counts[1] * counts[2], counts[2], index)
-        store(sizes, _RADII, n, where(drawn, key, 0.0))
-
-
-@kernel
-def _histogram(keys: np.ndarray, bins: int) -> np.ndarray:
-    counts = np.zeros(bins, np.uint32)
-    for key in keys:
-        counts[key] += 1
-    return counts.astype(np.float32)
-
-
-@bare_kernel
-def _find_bounds(
-    start: int,
-    stop: int,
-    particles: np.ndarray,
-    sizes: np.ndarray,
-    radii: np.ndarray,
-    inv_voxel: float,
-    bounds: np.ndarray,
-) -> None:
-    keys = sizes.view(np.uint32)[_RADII]
-    for run in range(start, stop):
-        first, last = run * _RUN, min((run + 1) * _RUN, sizes.shape[1])
-        for index in range(np.uint64(first), np.uint64(last)):
-            sizes[_RADII, index] = radii[keys[index]]
-        for axis in range(3):
-            below = above = splat(-1e9)
-            for n in range(first, last, WIDTH):
-                radius, coordinate = load(sizes, _RADII, n), load(particles, axis, n) * inv_voxel
-                below = maximum(where(radius > 0.0, radius - coordinate, below), below)
-                above = maximum(where(radius > 0.0, radius + coordinate, above), above)
-            bounds[run, 0, axis], bounds[run, 1, axis] = -reduce_max(below), reduce_max(above)
-
-
 @bare_helper
-def _profile(offsets: Lanes, inv_radius: np.float32) -> Lanes:
+def _profile(offsets: Lanes, inv_radius: Lanes) -> Lanes:
     """Return the quartic kernel along one axis. It sums to nearly 16/15 of the radius."""
     out = offsets * inv_radius
     weight = maximum(1.0 - out * out, 0.0)
@@ -209,58 +146,134 @@ def _values(
 @bare_kernel
 def _splat(
     particles: np.ndarray,
-    sizes: np.ndarray,
+    opacity: np.ndarray,
+    radii: np.ndarray,
     bounds: np.ndarray,
     inv_voxel: np.float32,
     step: Record,
     area: np.float32,
-    low: np.ndarray,
-    high: np.ndarray,
+    tile: np.ndarray,
+    line_rows: np.ndarray,
     sums: np.ndarray,
-    work: np.ndarray,
 ) -> None:
-    """Add every particle, in order, to the voxels from `low` up to `high`."""
-    deep, own = high[1] - low[1], scratch()
-    values = work[2].reshape(-1, 4)
-    voxels = floor(lane_numbers() * 0.25)  # Four sums to each.
-    part = lane_numbers() - voxels * 4.0
-    for run in range(len(bounds)):
-        if bounds[run, 1, 0] < low[0] or bounds[run, 0, 0] > high[0]:
+    """Add every particle, in order, to the voxels between the two corners of a tile."""
+    low, high, flat = triple(tile[0]), triple(tile[1]), sums.reshape(1, -1)
+    strides, lines = (sums.shape[1] * sums.shape[2], sums.shape[2]), scratch()
+    work = lines, lines.reshape(-1, 4), line_rows  # Reshaping is a call, so it is done only once.
+    for run in range(bounds.shape[2]):
+        if (bounds[1, 0, run] < tile[0, 0]) | (bounds[0, 0, run] > tile[1, 0]):
             continue
-        for n in range(run * _RUN, min((run + 1) * _RUN, sizes.shape[1]), WIDTH):
-            radius = load(sizes, _RADII, n)
-            centre = load_vec(particles, POSITION, n) * inv_voxel - 0.5 - triple(low)
-            first = maximum(-floor(radius - centre), 0.0)
-            last = minimum(floor(centre + radius) + 1.0, triple(high) - triple(low))
-            waiting = bits((radius > 0.0) & (max_component(first - last) < 0.0))
-            if not waiting:
+        if (bounds[1, 1, run] < tile[0, 1]) | (bounds[0, 1, run] > tile[1, 1]):
+            continue
+        for n in range(run * RUN, min((run + 1) * RUN, radii.shape[1]), WIDTH):
+            fetch_ahead(particles, n, (0, 1, 2, HEAT, STATE, UNBURNT, GRAIN, FUSE))
+            prefetch(radii, 0, n + 4 * WIDTH)
+            prefetch(opacity, 0, n + 4 * WIDTH)
+            radius = load(radii, 0, n)
+            centre = load_vec(particles, POSITION, n) * inv_voxel + (_SNAP - 0.5) - _SNAP
+            first, last = floor(centre - radius) + 1.0, floor(centre + radius) + 1.0
+            widths = minimum(last, high) - maximum(first, low)
+            drawn = (radius > 0.0) & (max_component(-widths) < 0.0)
+            if not bits(drawn):
                 continue
-            store(own, 0, 0, first)
-            store(own, 3, 0, last - first)
-            store(own, 6, 0, first - centre)
-            store(own, 9, 0, 1.0 / radius)
-            three, fourth = _values(particles, n, load(sizes, _OPACITIES, n), radius, step, area)
-            float4.store_rows(values, 0, three, fourth)
-            while waiting:
-                lane = np.uint64(trailing_zeros(waiting))
-                waiting &= waiting - 1
-                inv_radius, value = own[9, lane], splat(values[lane, 0])
-                for other in range(1, 4):
-                    value = where(part == other, values[lane, other], value)
-                for axis in range(2):
-                    for m in range(0, int(own[3 + axis, lane]), WIDTH):
-                        offsets = lane_numbers() + (own[6 + axis, lane] + np.float32(m))
-                        store(work, axis, m, _profile(offsets, inv_radius))
-                corner = int(own[0, lane]) * deep + int(own[1, lane])
-                for m in range(0, int(own[5, lane]), WIDTH // 4):
-                    column = 4 * (int(own[2, lane]) + m)
-                    line = value * _profile(voxels + (own[8, lane] + np.float32(m)), inv_radius)
-                    for a in range(int(own[3, lane])):
-                        row, plane = corner + a * deep, line * work[0, np.uint64(a)]
-                        for b in range(int(own[4, lane])):
-                            old = load(sums, row + b, column)
-                            new = fma(plane, splat(work[1, np.uint64(b)]), old)
-                            store(sums, row + b, column, new)
+            values = _values(particles, n, load(opacity, 0, n), radius, step, area)
+            spans = last - first
+            is_narrow = max_component(spans) <= _NARROW
+            narrow, least = bits(drawn & is_narrow), bits(maximum(spans.x, spans.y) < _NARROW)
+            corner = where(is_narrow, first, maximum(first, low))
+            within = (corner - low + _NARROW) * vec(1.0, 1.0, 4.0)
+            shape = flat_offsets(0, strides[0], strides[1], within), corner - centre, 1.0 / radius
+            if narrow:
+                _add_narrow(flat, strides, narrow, least, shape, values, work)
+            if narrow != bits(drawn):
+                _add_wide(flat, strides, bits(drawn) & ~narrow, widths, shape, values, work[1])
+
+
+@bare_helper
+def _add_narrow(
+    sums: np.ndarray,
+    strides: tuple[int, int],
+    lanes: int,
+    least: int,
+    shape: tuple,
+    values: tuple,
+    work: tuple,
+) -> None:
+    """Add the splats of some `lanes`, of which the `least` are narrower still along X and Y.
+
+    The loops have fixed lengths, since one mispredicted end costs as much as a whole splat.
+    """
+    corners, offsets, inv_radius = shape
+    (lines, voxels, line_rows), own = work, scratch()
+    store(own, 2 * _NARROW, 0, corners)
+    for m in range(_NARROW):
+        weights = _profile(offsets + m, inv_radius)
+        store(own, m, 0, weights.x)
+        store(own, _NARROW + m, 0, weights.y)
+        line = values[0] * weights.z, values[1] * weights.z
+        float4.scatter(voxels, line_rows, m, 0, line[0], line[1])
+    _add_cubes(sums, strides, lanes & least, _NARROW - 1, lines, own)
+    _add_cubes(sums, strides, lanes & ~least, _NARROW, lines, own)
+
+
+@bare_helper
+def _add_cubes(
+    sums: np.ndarray,
+    strides: tuple[int, int],
+    lanes: int,
+    width: int,
+    lines: np.ndarray,
+    own: np.ndarray,
+) -> None:
+    while lanes:
+        lane = np.uint64(trailing_zeros(lanes))
+        lanes &= lanes - 1
+        line, corner = load(lines, lane, 0), own.view(np.int32)[2 * _NARROW, lane]
+        for n in range(width * width):
+            a, b = n // width, n % width
+            at, plane = corner + a * strides[0] + b * strides[1], line * own[a, lane]
+            store(sums, 0, at, fma(plane, splat(own[_NARROW + b, lane]), load(sums, 0, at)))
+
+
+@bare_helper
+def _add_wide(
+    sums: np.ndarray,
+    strides: tuple[int, int],
+    lanes: int,
+    widths: Vec,
+    shape: tuple,
+    values: tuple,
+    rows: np.ndarray,
+) -> None:
+    """Add so many voxels along each axis of the splats of some `lanes`."""
+    corners, offsets, inv_radii = shape
+    own, along_x, along_y = scratch(), scratch(), scratch()
+    store(own, 0, 0, widths)
+    store(own, 3, 0, offsets)
+    store(own, 6, 0, inv_radii)
+    store(own, 7, 0, corners)
+    float4.store_rows(rows, 0, values[0], values[1])
+    voxels = floor(lane_numbers() * 0.25)
+    part = lane_numbers() - voxels * 4.0
+    while lanes:
+        lane = np.uint64(trailing_zeros(lanes))
+        lanes &= lanes - 1
+        inv_radius, value = own[6, lane], splat(rows[lane, 0])
+        for other in range(1, 4):
+            value = where(part == other, rows[lane, other], value)
+        for m in range(0, int(max(own[0, lane], own[1, lane])), WIDTH):  # On into the next rows.
+            along = lane_numbers() + np.float32(m)
+            store(along_x, 0, m, _profile(along + own[3, lane], inv_radius))
+            store(along_y, 0, m, _profile(along + own[4, lane], inv_radius))
+        for m in range(0, int(own[2, lane]), _NARROW):
+            line = value * _profile(voxels + np.float32(m) + own[5, lane], inv_radius)
+            for a in range(int(own[0, lane])):
+                at = own.view(np.int32)[7, lane] + a * strides[0] + 4 * m
+                plane = line * along_x[0, np.uint64(a)]
+                for b in range(int(own[1, lane])):
+                    old, weight = load(sums, 0, at), splat(along_y[0, np.uint64(b)])
+                    store(sums, 0, at, fma(plane, weight, old))
+                    at += strides[1]
 
 
 @bare_kernel
@@ -268,29 +281,30 @@ def _resolve(
     sums: np.ndarray,
     shading: Shading,
     thin: np.float32,
-    fades: tuple[np.ndarray, ...],
-    first: int,
+    fades: np.ndarray,
+    tile: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    """Turn the sums into the grids' slabs from `first` on, and clear them."""
-    for i in range(min(_SLABS, result.shape[1] - first)):
-        for j in range(result.shape[2]):
-            row = sums[i * result.shape[2] + j]
-            fade, fade_z = fades[0][first + i] * fades[1][j], fades[2]
-            for k in range(np.uint64(result.shape[3])):
-                column = np.uint64(4) * k
-                weight = row[column + np.uint64(_WEIGHT)]
-                if not weight:
-                    continue
-                shown = fade * fade_z[k]
-                soot = row[column + np.uint64(_SOOT)] * shading.density_scale * shown
-                heat = row[column + np.uint64(_HEAT)] * shown
-                heat = heat * weight / (weight * weight + thin * thin)
-                flame = row[column + np.uint64(_FLAME)] * shading.flame_scale * shown
-                if soot > shading.min_density:
-                    result[0, first + i, j, k] = min(soot, MAX_VALUE)
-                if heat > shading.min_heat:
-                    result[1, first + i, j, k] = min(heat + shading.ambient, MAX_VALUE)
-                if flame > shading.min_flame:
-                    result[2, first + i, j, k] = min(flame, _ONE)
-            row[:] = 0
+    """Turn a tile's sums into that part of the grids, and clear them."""
+    rows, (_, x, y, z) = result.reshape(-1, result.shape[3]), result.shape
+    voxels = sums.reshape(-1, 4)
+    for a in range(sums.shape[0]):
+        for b in range(sums.shape[1]):
+            i, j, row = tile[0, 0] + a - _NARROW, tile[0, 1] + b - _NARROW, sums[a, b]
+            is_own = tile[0, 0] <= i < tile[1, 0] and tile[0, 1] <= j < tile[1, 1]
+            first = (a * sums.shape[1] + b) * (sums.shape[2] // 4) + _NARROW
+            for k in range(0, z if is_own else 0, WIDTH):
+                three, flame = float4.load_rows(voxels, first + k)
+                shown, weight = load(fades, 2, k) * (fades[0, i] * fades[1, j]), three.y
+                soot = three.x * shading.density_scale * shown
+                heat = three.z * shown * weight / (weight * weight + thin * thin)
+                flame = flame * shading.flame_scale * shown
+                values = (
+                    where(soot > shading.min_density, minimum(soot, MAX_VALUE), 0.0),
+                    where(heat > shading.min_heat, minimum(heat + shading.ambient, MAX_VALUE), 0.0),
+                    where(flame > shading.min_flame, minimum(flame, 1.0), 0.0),
+                )
+                for grid in range(3):
+                    store(rows, (grid * x + i) * y + j, k, values[grid])
+            for k in range(len(row)):
+                row[k] = 0

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from procanim_addon.core.cache import grids
 from procanim_addon.core.solvers.explosion import breakup, breakup_noise, particle_rows
 from support.emitter_rig import Collider, pose
 from support.explosion_rig import Rig, ball
@@ -114,14 +113,6 @@ def test_a_new_charge_in_old_smoke_gets_the_full_detail():
     rig = Rig([ball((-2.5, 0, 1)), ball((2.5, 0, 1), time=1.5)], box=(8, 5, 8), **settings)
     old, new = (rig.run(n).solver.fire.outputs(True)[1]["density"].to_world for n in (35, 2))
     assert old[0, 0] > new[0, 0] == pytest.approx(rig.gas.domain.cell / 3)
-
-
-def test_rounding_keeps_three_bits_and_leaves_the_low_byte_of_a_half_float_empty():
-    values = np.geomspace(0.01, 6e4, 8000, dtype=np.float32).reshape(20, 20, 20)[:, 1:]
-    stored = grids._rounded(values).astype(np.float16)
-    assert np.abs(stored / values - 1).max() < 1 / 9 + 1e-6
-    assert np.mean(stored / values) == pytest.approx(1, abs=0.005)
-    assert not (stored.view(np.uint16) & 255).any()
 
 
 def test_breakup_carries_no_smoke_through_a_wall():
