@@ -8,7 +8,7 @@ from contextlib import nullcontext
 import bpy
 import numpy as np
 
-from ..blender.bake import baking, graph, groups, memo, resampling, storage, takes
+from ..blender.bake import baking, graph, resampling, side_by_side, storage, takes
 from ..blender.bake import status as bake_status
 from ..blender.bake.executor import on_cluster
 from ..blender.bake.status import Status
@@ -34,7 +34,8 @@ def bake(
 ) -> None:
     """Bake one simulation, or all of the scene's, each after those that it reads, and block.
 
-    Objects that are solved together are always baked together.
+    Objects that are solved together are always baked together. Those that do not depend on each
+    other bake side by side if there are cores and memory for it, so `progress` hears of each.
     `resume` goes on with an unfinished bake, and leaves one that is complete and up to date.
     `frames` is (first, last), for this bake only. An exception in `progress`, or Ctrl-C, cancels.
     `notify` is told of anything in the scene that the bake ignores, such as a force field, and
@@ -69,15 +70,11 @@ def bake_in_order(
     if cluster:
         cluster_bakes.bake(cluster, targets, resume, span, is_up_to_date, progress, notify)
         return
-    waiting = list(targets)
-    while waiting:
-        with memo.unchanging():
-            group = groups.members(waiting[0])
-            asked = (target for target in waiting if target in group)
-            due = next((t for t in asked if not (resume and is_up_to_date(t, span))), None)
-        waiting = [target for target in waiting if target not in group]
-        if due:
-            baking.bake(due, span, resume, progress, notify)
+
+    def plan(obj: bpy.types.Object) -> tuple[tuple[int, int] | None, bool] | None:
+        return None if resume and is_up_to_date(obj, span) else (span, resume)
+
+    side_by_side.bake(targets, plan, progress, notify)
 
 
 def is_up_to_date(obj: Target, frames: tuple[int, int] | None = None) -> bool:

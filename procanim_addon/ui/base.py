@@ -122,7 +122,7 @@ def labelled(
 def progress_bar(row: bpy.types.UILayout, progress: api.Progress) -> None:
     # Not `UILayout.progress`: with the mouse over it when it goes, it stays, in a label's place.
     text = progress.caption  # The bar shows the share itself.
-    row.prop(bpy.context.window_manager, "procanim_progress", text=text, slider=True)
+    row.prop(bpy.context.window_manager, running.bar_of(progress), text=text, slider=True)
 
 
 def select_only(context: bpy.types.Context, obj: bpy.types.Object) -> None:

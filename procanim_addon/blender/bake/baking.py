@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import errno
+import math
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import bpy
@@ -13,12 +15,12 @@ from ...core.base import resources
 from ...core.base.errors import InputError, ProcAnimError, about
 from ...core.base.files import NO_SPACE, link_or_copy, save_arrays, write_failure
 from ...core.base.job import Chunk, chunk_path
-from ...core.base.progress import Notifier, Progress, Reporter, TimeEstimator, say
+from ...core.base.progress import Notifier, Progress, TimeEstimator, say
 from ...core.base.stopwatch import Stopwatch
 from ...core.cache.bake_folder import Bake, new_bake_name
 from ...core.cache.manifest import Manifest
 from ...core.runtime.child_side import DISK_FULL
-from ...core.runtime.runs import Run, run_to_end
+from ...core.runtime.runs import Run
 from ...core.runtime.workers import Work, start_worker, warm_up
 from ...core.solvers import group
 from ...core.solvers.registry import KINDS
@@ -67,7 +69,7 @@ class BakeRun(Run):
     It holds no bpy data between polls.
 
     `on_behalf` is for baking in a copy of a file: that file's path, and the name of each
-    object's new folder.
+    object's new folder. It is refused unless it fits in memory and on disk `beside` those bakes.
     """
 
     uses_open_file = True
@@ -78,6 +80,7 @@ class BakeRun(Run):
         frames: tuple[int, int] | None = None,
         resume: bool = False,
         on_behalf: tuple[str, dict[str, str]] | None = None,
+        beside: Sequence[BakeRun] = (),
     ) -> None:
         self.name, self._uid = obj.name, obj.session_uid
         self.cancelled = False
@@ -109,7 +112,7 @@ class BakeRun(Run):
                 _Share(member.session_uid, *made)
                 for member, made in zip(members, bakes, strict=True)
             ]
-            self._refuse_early()
+            self._refuse_early(beside)
             self._next_chunk = 0
             self._unread: dict[int, int] = {}  # Bytes by chunk.
             self._worker = self._start(obj, first, fresh=not begun)
@@ -117,6 +120,15 @@ class BakeRun(Run):
             running[share.uid] = self
             storage.writing[share.bake.folder.name] = share.bake
             take_over(member, share.bake)
+        _share_threads()
+
+    @property
+    def age(self) -> float:
+        """The seconds since it began."""
+        return time.monotonic() - self._began
+
+    def limit_threads(self, count: int) -> None:
+        self._worker.limit_threads(count)
 
     @property
     def uids(self) -> list[int]:
@@ -139,7 +151,7 @@ class BakeRun(Run):
         if revision != self._job.revision:
             raise InputError(_UPDATED)
 
-    def _refuse_early(self) -> None:
+    def _refuse_early(self, beside: Sequence[BakeRun]) -> None:
         for bake in (share.bake for share in self._shares):
             if bake.folder.name in storage.writing:
                 raise InputError("a copy of it is already resuming this bake. Wait for that one.")
@@ -149,8 +161,12 @@ class BakeRun(Run):
                     "Bake afresh, or link the whole procanim_cache folder in its place."
                 )
         kind, left = KINDS[self._job.kind], len(self._manifest.frames) - self._manifest.finished
+        self._needs = memory, disk = kind.total_needs(self._job, left)
+        for other in beside:  # All that they need, as what they have taken so far is not known.
+            memory += other._needs[0] + resources.WORKER_MEMORY
+            disk += other._needs[1]
         try:
-            resources.require(*kind.total_needs(self._job, left), self._bake.folder, kind.bulk)
+            resources.require(memory, disk, self._bake.folder, kind.bulk)
         except InputError as error:
             if len(self.names) > 1:
                 error = type(error)(f"{error} That is for {groups.listed(self.names)} together.")
@@ -318,6 +334,7 @@ class BakeRun(Run):
             running.pop(share.uid, None)
             storage.writing.pop(share.bake.folder.name, None)
             share.bake.clear_job()
+        _share_threads()
 
     def _finish(self, failed: bool) -> None:
         self.abandon()
@@ -334,22 +351,15 @@ class BakeRun(Run):
         retention.sweep()
 
 
-def bake(
-    obj: bpy.types.Object,
-    frames: tuple[int, int] | None,
-    resume: bool,
-    progress: Reporter,
-    notify: Notifier,
-) -> None:
-    """Bake one simulation with all that it is solved with, and block."""
-    run = BakeRun(obj, frames, resume)
-    try:
-        members = groups.members(obj)
-        tell_notices(members, notify)
-        run_to_end(run, progress)
-    finally:
-        run.stop()
-    tell_remarks([] if run.cancelled else members, notify)
+def runs() -> list[BakeRun]:
+    """Return the running bakes, the oldest first."""
+    return list(dict.fromkeys(running.values()))
+
+
+def _share_threads() -> None:
+    """Divide the threads among the running bakes. Rounded up, as none is busy all the time."""
+    for run in (among := runs()):
+        run.limit_threads(math.ceil(resources.threads() / len(among)))
 
 
 @memo.unchanging()

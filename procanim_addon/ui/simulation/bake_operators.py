@@ -6,8 +6,9 @@ import bpy
 from bpy.props import BoolProperty
 
 from ... import api
-from ...blender.bake import baking, graph, memo
+from ...blender.bake import baking, graph, memo, side_by_side
 from ...blender.scene import simulation
+from ...core.base.progress import ignore, say
 from ..base import PASSED, InBackground, OnSimulation, Operator, declare, not_rendering
 from . import running
 
@@ -59,9 +60,8 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
         elif self.clicked:  # Queued, so that one refusal does not hold up the others.
             running.queue_if_needed(due)
         else:
-            for obj in graph.in_order(due):
-                if not api.is_up_to_date(obj):
-                    api.bake(obj, api.status(obj).can_resume)
+            graph.require_acyclic(due)
+            side_by_side.bake(graph.in_order(due), running.plan_if_needed, ignore, say)
 
 
 @declare(all=BoolProperty(name="All", options={"SKIP_SAVE"}))

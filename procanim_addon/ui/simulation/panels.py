@@ -81,7 +81,7 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
 
         # The active simulation has its own panel for these.
         active = context.object.session_uid if context.object else None
-        for run in dict.fromkeys(baking.running.values()):
+        for run in baking.runs():
             if active not in run.uids:
                 layout.label(text=", ".join(run.names))
                 progress_bar(layout, run.progress())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakSet
 
@@ -10,7 +11,7 @@ import bpy
 from bpy.app import handlers
 
 from ... import api
-from ...blender.bake import baking, graph, groups
+from ...blender.bake import baking, groups, side_by_side
 from ...blender.base import events, run_timer
 from ...blender.pipeline.render_process import RenderRun
 from ...blender.scene import simulation
@@ -18,7 +19,7 @@ from ...core.base.progress import Progress, say
 from ...core.runtime.runs import Run
 from . import status_cache
 
-#: Bakes that wait their turn, as session_uid: whether to resume. One at a time has all the cores.
+#: Bakes that wait their turn, as session_uid: whether to resume.
 #: None bakes or resumes only if that is needed when the turn comes, which another bake may decide.
 queue: dict[int, bool | None] = {}
 #: Why each object's last bake stopped, by session_uid.
@@ -26,6 +27,8 @@ errors: dict[int, str] = {}
 #: Why other work last failed, by the title that `watch` was given and then by session_uid.
 other_errors: defaultdict[str, dict[int, str]] = defaultdict(dict)
 _others: WeakSet[Run] = WeakSet()
+#: A progress bar is a property. There is one for the render, and one for each bake.
+_BARS = [f"procanim_progress_{index}" for index in range(1 + side_by_side.MAX_AT_ONCE)]
 
 
 def render() -> RenderRun | None:
@@ -40,7 +43,7 @@ def busy() -> bool:
 
 
 def start_bake(obj: bpy.types.Object, resume: bool) -> None:
-    """Start a bake in the background, or queue it if another is running."""
+    """Start a bake in the background, or if another is running, queue it for its turn."""
     _forget_errors(obj)
     if baking.running or queue:
         queue[obj.session_uid] = resume
@@ -50,14 +53,17 @@ def start_bake(obj: bpy.types.Object, resume: bool) -> None:
 
 
 def begin_bake(
-    obj: bpy.types.Object, frames: tuple[int, int] | None, resume: bool
+    obj: bpy.types.Object,
+    frames: tuple[int, int] | None,
+    resume: bool,
+    beside: Sequence[baking.BakeRun] = (),
 ) -> baking.BakeRun:
     """Start a bake now, whatever is queued, and poll it from the timer."""
     uid = obj.session_uid
     _forget_errors(obj)
     for partner in groups.partners(obj):  # This bake is theirs too, even if it is refused.
         queue.pop(partner.session_uid, None)
-    run = baking.BakeRun(obj, frames, resume)
+    run = baking.BakeRun(obj, frames, resume, beside=beside)
 
     def on_end(error: api.ProcAnimError | None) -> None:
         if error:
@@ -111,19 +117,28 @@ def cancel_bakes(obj: bpy.types.Object | None) -> None:
 
 
 class _Queue(Run):
-    """Starts the bakes in `queue` one at a time, each after those that it reads."""
+    """Starts the bakes in `queue` as their turns come."""
 
     uses_open_file = True
 
+    def __init__(self) -> None:
+        self._turns = side_by_side.Turns()
+
     def poll(self, seconds: float = 0.05) -> bool:
-        if self.ready:
-            uid = min(queue, key=_waits_for_source)
+        waiting, beside = _queued_objects(), baking.runs()
+        if obj := self._turns.next(waiting, beside):
+            uid, before = obj.session_uid, queue.copy()
             resume = queue.pop(uid)
             try:
-                if obj := simulation.by_uid(bpy.data.objects, uid):
-                    _begin_if_needed(obj, resume)
+                if work := plan_if_needed(obj) if resume is None else (None, resume):
+                    begin_bake(obj, *work, beside)
             except api.ProcAnimError as error:
-                _note_failure(uid, error)
+                if beside:
+                    self._turns.hold(beside)
+                    queue.clear()
+                    queue.update(before)
+                else:
+                    _note_failure(uid, error)
             status_cache.refresh()
         return bool(queue)
 
@@ -148,14 +163,18 @@ def _watch_queue() -> None:
     status_cache.refresh()
 
 
-def _waits_for_source(uid: int) -> bool:
-    obj = simulation.by_uid(bpy.data.objects, uid)
-    return obj is not None and any(source.session_uid in queue for source in graph.upstream(obj))
+def _queued_objects() -> list[bpy.types.Object]:
+    """Return the objects in `queue`, and take out any that are no longer simulations."""
+    found = {uid: simulation.by_uid(bpy.data.objects, uid) for uid in queue}
+    for uid, obj in found.items():
+        if not simulation.is_simulation(obj):
+            del queue[uid]
+    return list(filter(simulation.is_simulation, found.values()))
 
 
-def _begin_if_needed(obj: bpy.types.Object, resume: bool | None) -> None:
-    if resume is not None or not api.is_up_to_date(obj):
-        begin_bake(obj, None, api.status(obj).can_resume if resume is None else resume)
+def plan_if_needed(obj: bpy.types.Object) -> tuple[None, bool] | None:
+    """Bake or resume it, unless it is up to date. A `side_by_side.Plan`."""
+    return None if api.is_up_to_date(obj) else (None, api.status(obj).can_resume)
 
 
 def _note_failure(uid: int, error: api.ProcAnimError) -> None:
@@ -170,14 +189,30 @@ def _push_undo(name: str) -> None:
             bpy.ops.ed.undo_push(message=name)
 
 
-def _progress() -> api.Progress | None:
-    run = render() or next(iter(baking.running.values()), None)
-    return run.progress() if run else None
+def _runs_by_bar() -> dict[str, Run | None]:
+    return dict(zip(_BARS, [render(), *baking.runs()], strict=False))
 
 
-def _percent(_: bpy.types.WindowManager) -> int:
-    progress = _progress()
-    return 100 * progress.done // progress.total if progress else 0
+def bar_of(progress: api.Progress) -> str:
+    """Return the window manager's property that shows this progress of a bake or the render."""
+    bakes = zip(_BARS[1:], baking.runs(), strict=False)
+    return next((bar for bar, run in bakes if run.name == progress.name), _BARS[0])
+
+
+def _bar_property(bar: str) -> Any:
+    def percent(_: bpy.types.WindowManager) -> int:
+        progress = run.progress() if (run := _runs_by_bar().get(bar)) else None
+        return 100 * progress.done // progress.total if progress else 0
+
+    return bpy.props.IntProperty(
+        name="Progress",
+        description="Frames finished, and the time left",
+        subtype="PERCENTAGE",
+        min=0,
+        max=100,
+        get=percent,
+        set=lambda manager, value: None,
+    )
 
 
 @handlers.persistent
@@ -190,19 +225,13 @@ _HANDLERS = (("load_post", _forget_file),)
 
 
 def register() -> None:
-    bpy.types.WindowManager.procanim_progress = bpy.props.IntProperty(
-        name="Progress",
-        description="Frames finished, and the time left",
-        subtype="PERCENTAGE",
-        min=0,
-        max=100,
-        get=_percent,
-        set=lambda manager, value: None,
-    )
+    for bar in _BARS:
+        setattr(bpy.types.WindowManager, bar, _bar_property(bar))
     events.add_handlers(_HANDLERS)
 
 
 def unregister() -> None:
     events.remove_handlers(_HANDLERS)
-    del bpy.types.WindowManager.procanim_progress
+    for bar in _BARS:
+        delattr(bpy.types.WindowManager, bar)
     _forget_file()

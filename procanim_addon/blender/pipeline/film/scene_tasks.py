@@ -11,7 +11,7 @@ from ....core.base.errors import ProcAnimError
 from ....core.base.files import discard, replace
 from ....core.base.progress import Notifier, Progress, Reporter, TimeEstimator
 from ....core.pipeline.film.shot_folder import ShotFolder
-from ...bake import baking, resampling, saving
+from ...bake import resampling, saving, side_by_side
 from ...sampling import own_physics
 from .. import changes
 from ..render import failures_explained, mute_file_outputs, render_png, use_draft_settings
@@ -22,12 +22,13 @@ def bake_stale(
     scene: bpy.types.Scene, span: bakes.Span, progress: Reporter, notify: Notifier
 ) -> None:
     """Bake the simulations that a scene needs to show these frames, if they are out of date."""
+
+    def plan(obj: bpy.types.Object) -> tuple[bakes.Span, bool] | None:
+        resampling.verify([obj])
+        return bakes.to_bake(obj, span)
+
     with bpy.context.temp_override(scene=scene):
-        for obj in bakes.needed(scene):
-            resampling.verify([obj])
-            # Asked in turn: a new bake of a gas puts what it pushes out of date.
-            if work := bakes.to_bake(obj, span):
-                baking.bake(obj, *work, progress, notify)
+        side_by_side.bake(bakes.needed(scene), plan, progress, notify)
 
 
 def bake(span: list[int], progress: Reporter, notify: Notifier) -> None:

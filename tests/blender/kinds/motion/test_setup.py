@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from procanim_addon import api, cli
-from procanim_addon.blender.bake import baking, graph, retention, storage
+from procanim_addon.blender.bake import baking, graph, retention, side_by_side, storage
 from procanim_addon.blender.bake.fingerprint import fingerprint
 from procanim_addon.blender.bake.jobs import sampler
 from procanim_addon.blender.base import compat
@@ -23,7 +23,6 @@ from procanim_addon.core.base import resources
 from procanim_addon.core.cache.bake_folder import Bake, new_bake_name
 from procanim_addon.core.characters import generated
 from procanim_addon.core.solvers.motion.request import MotionRequest, Transplant
-from procanim_addon.ui.simulation import running
 from support.helpers import (
     assert_plays,
     bake_folders,
@@ -585,9 +584,7 @@ class TestBakeAll:
         api.add_collider(api.add_mannequin(character), shape="mesh")
         before = fingerprint(cloth)
         assert graph.in_order(api.simulations()) == [character, cloth]
-        running.queue.update({cloth.session_uid: None, character.session_uid: None})
-        assert [*map(running._waits_for_source, running.queue)] == [True, False]
-        running.queue.clear()
+        assert side_by_side.Turns().next([cloth, character], []) == character
 
         bake_again(character)
         assert fingerprint(cloth) != before
