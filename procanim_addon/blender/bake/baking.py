@@ -29,6 +29,7 @@ from ..base.scenes import scene_of
 from ..curves import live
 from ..kinds import adapters
 from ..nodes import playback
+from ..sampling.idle_modifiers import switched_off
 from ..sampling.mesh_proxy import flush_edits
 from ..scene import simulation
 from . import file_events, groups, memo, retention, status, storage, takes
@@ -389,10 +390,18 @@ def prepare(obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
             _prepare_member(member)
     with about(obj.name):
         live.refresh()
-        flush_edits()
-        bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
+        with switched_off(_players_without_frames()):
+            flush_edits()
+            bpy.context.view_layer.update()  # Some stored values settle on their first evaluation.
         with memo.unchanging():
             return {member: fingerprint(member) for member in members_in_order(obj)}
+
+
+def _players_without_frames() -> list[bpy.types.Modifier]:
+    """Return the modifiers that wait for a running bake, and would print errors if evaluated."""
+    shares = (share for run in runs() for share in run._shares if not share.manifest.finished)
+    objects = filter(None, (share.object() for share in shares))
+    return list(filter(None, map(playback.modifier_of, objects)))
 
 
 def _prepare_member(obj: bpy.types.Object) -> None:

@@ -87,6 +87,18 @@ def nothing():
     return bpy.data.collections.new("Nothing")
 
 
+def test_a_bake_that_has_no_frames_yet_prints_no_errors_as_another_begins(gate, capfd):
+    hammock(), api.add("flock", count=50), hail(colliders=nothing())
+    gate.shut(0)
+
+    def report(_):
+        if len(names()) == 3:
+            gate.open()
+
+    api.bake(progress=report)
+    assert "Error" not in "".join(capfd.readouterr())
+
+
 def test_cancel_stops_all_and_a_crash_only_one(gate, flocks):
     def interrupt():
         raise KeyboardInterrupt

@@ -61,7 +61,9 @@ def test_every_kind_gives_a_new_workers_bits_in_a_used_one(shot, monkeypatch):
 def test_it_stays_through_cancel_and_serves_live(flock):
     with Gate(3).holding() as gate:
         run = baking.BakeRun(flock)
-        wait_until(lambda: run.poll() and run.progress().done >= 3)
+        while run.progress().done < 3:
+            assert run.poll()
+            time.sleep(0.005)
         cancel(run)
         assert api.status(flock).can_resume
         gate.open()
