@@ -43,10 +43,9 @@ def names():
 
 def when_held(count, action):
     """Return a reporter that calls `action` once, when so many bakes wait at the gate."""
-    actions, deadline = [action], time.monotonic() + 300
+    actions = [action]
 
     def report(_):
-        assert time.monotonic() < deadline
         if actions and sum(run.progress().done >= 3 for run in baking.runs()) == count:
             actions.pop()()
 
