@@ -50,7 +50,7 @@ def free_memory() -> float:
 
 def _groups(controller: str) -> Iterator[Path]:
     """Yield the folders of the process's group and of those above it."""
-    own = {}  # By controller. Version 2 names none.
+    own: dict[str, PurePosixPath] = {}  # By controller. Version 2 names none.
     for line in _lines("cgroup"):
         _, controllers, path = line.split(":", 2)
         own |= dict.fromkeys(controllers.split(","), PurePosixPath(path))
