@@ -7,10 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..compute.bits import trailing_zeros
+from ..compute.bits import count_bits, trailing_zeros
 from ..compute.jit import routine
 from ..compute.lanes import (
-    WIDTH,
     bits,
     dot,
     lane_numbers,
@@ -42,7 +41,7 @@ def contains(
     it is the parity of the crossings. `ray_sign` is 1 or -1, for two opposite rays.
     """
     work, ray = scratch(), vec(_RAY[0], _RAY[1], _RAY[2]) * ray_sign
-    winding = splat(0.0)
+    winding = 0
     level, node, column = root(mesh)
     while level >= 0:
         children = 0
@@ -61,13 +60,9 @@ def contains(
             front = (max_component(-sides) < 0.0) & (volume > 0.0)
             back = (max_component(sides) < 0.0) & (volume < 0.0)
             real = lane_numbers() < mesh.first + mesh.count - column
-            winding += where(front & real, 1.0, where(back & real, -1.0, 0.0))
+            winding += count_bits(bits(front & real)) - count_bits(bits(back & real))
         level, node, column = next_node(mesh, work, level, node, children)
-    store(work, 1, 0, winding)
-    total = 0
-    for lane in range(WIDTH):
-        total += int(work[1, lane])
-    return total != 0 if mesh.oriented else total % 2 != 0
+    return winding != 0 if mesh.oriented else winding % 2 != 0
 
 
 @routine

@@ -54,7 +54,6 @@ def store_lanes(table: np.ndarray, row: int, mask: Mask, value: Lanes | Vec) -> 
 @bare_helper
 def record_hit(
     table: np.ndarray,
-    offset: int,
     hit: Mask,
     collider: Record,
     anchor: Lanes,
@@ -65,15 +64,15 @@ def record_hit(
     end_gap: Lanes,
     skin: Lanes,
 ) -> None:
-    """Write hits into a sweep's output, or `offset` rows lower, where they come first."""
-    first = hit & (order < load(table, ORDER + offset, 0))
-    store_lanes(table, ORDER + offset, first, order)
-    store_lanes(table, SAFE + offset, first, safe)
-    store_lanes(table, NORMAL + offset, first, normal)
-    store_lanes(table, DISPLACEMENT + offset, first, displacement)
-    store_lanes(table, HEIGHT + offset, first, end_gap - skin)
-    store_lanes(table, SKIN + offset, first, skin)
-    store_lanes(table, RESTITUTION + offset, first, collider.restitution)
-    store_lanes(table, FRICTION + offset, first, collider.friction)
-    store_lanes(table, RESPONSE + offset, first, collider.response)
-    store_lanes(table, ANCHOR + offset, first, anchor)
+    """Write hits into a sweep's output, where they come first."""
+    first = hit & (order < load(table, ORDER, 0))
+    store_lanes(table, ORDER, first, order)
+    store_lanes(table, SAFE, first, safe)
+    store_lanes(table, NORMAL, first, normal)
+    store_lanes(table, DISPLACEMENT, first, displacement)
+    store_lanes(table, HEIGHT, first, end_gap - skin)
+    store_lanes(table, SKIN, first, skin)
+    store_lanes(table, RESTITUTION, first, collider.restitution)
+    store_lanes(table, FRICTION, first, collider.friction)
+    store_lanes(table, RESPONSE, first, collider.response)
+    store_lanes(table, ANCHOR, first, anchor)

@@ -123,9 +123,7 @@ def sweep_primitive(
         if bits(hit):
             moved = displacement_at(collider, first + (last - first) * safe)
             anchor = splat(index + 1)
-            record_hit(
-                table, 0, hit, collider, anchor, order, safe, hit_normal, moved, end_gap, skin
-            )
+            record_hit(table, hit, collider, anchor, order, safe, hit_normal, moved, end_gap, skin)
 
 
 @bare_helper

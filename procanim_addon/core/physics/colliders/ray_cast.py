@@ -8,7 +8,7 @@ import numpy as np
 
 from ...compute.blocks import Blocks
 from ...geometry import triangle_bvh
-from . import modes, sphere_rows
+from . import modes, slabs, sphere_rows
 from .records import COLLIDER, World
 from .settings import MESH
 from .swept_spheres import collide
@@ -32,7 +32,8 @@ def cast_rays(
     mesh["shape"], mesh["extent"] = MESH, np.abs(points).max()
     mesh["low"], mesh["high"] = points.min(axis=0), points.max(axis=0)
     bvh = triangle_bvh.build(points, triangles, mesh)
-    world = World(colliders, bvh.triangles, bvh.boxes)
+    world = World(colliders, bvh.triangles, bvh.boxes, slabs.allocate(bvh.triangles))
+    slabs.fit(mesh, world.triangles, world.slabs)
 
     def cast(first: int, last: int, block: np.ndarray) -> np.ndarray:
         block[sphere_rows.START_TIME], block[sphere_rows.RADIUS] = 0, 0

@@ -48,3 +48,4 @@ class World(NamedTuple):
     colliders: np.ndarray  #: COLLIDER records.
     triangles: np.ndarray  #: Of all the meshes, as `geometry.triangle_bvh` lays them out.
     boxes: np.ndarray
+    slabs: np.ndarray  #: Of the triangles of those meshes that do not deform (see `slabs`).

@@ -12,7 +12,7 @@ from ...geometry import triangle_bvh
 from ...geometry.bvh import FAR
 from ...geometry.bvh_build import hilbert_order
 from ...geometry.watertight import is_closed, is_oriented
-from . import frame_meshes, settings
+from . import frame_meshes, settings, slabs
 from .frame_meshes import FrameMesh
 from .paths import Paths
 from .records import BOUNCES, COLLIDER, DIES, STICKS, World
@@ -97,7 +97,7 @@ class Colliders:
             record = records[index]
             record["count"] = record["deforming"] = 0
             record["low"], record["high"] = FAR, -FAR
-        self.world, self._filled = World(records, *tables), {}
+        self.world, self._filled = World(records, *tables, slabs.allocate(tables[0])), {}
 
     def _follow_series(self, inputs: Chunk, frame: int) -> None:
         """Take up the meshes that a frame begins with, where those are new."""
@@ -230,6 +230,8 @@ class Colliders:
             triangle_bvh.refit(
                 record, points, self._ordering[index].indices, triangles, boxes, half > 0
             )
+        if not record["deforming"]:
+            slabs.fit(record, triangles, self.world.slabs)
         root = boxes[:, record["levels"][record["depth"]]].reshape(4, 3)[: 2 * halves]
         corners = np.array(
             list(itertools.product(*zip(root.min(axis=0), root.max(axis=0), strict=True)))

@@ -43,7 +43,7 @@ def sweep(world: World, table: np.ndarray, lanes: Mask, sliding: Mask, skip: int
 
     `sliding` lanes already rest on something. The collider at index `skip` is ignored.
     """
-    colliders, triangles, boxes = world
+    colliders = world.colliders
     start, end = load_vec(table, START, 0), load_vec(table, END, 0)
     radius = load(table, RADIUS, 0)
     store(table, ORDER, 0, splat(np.inf))
@@ -55,7 +55,7 @@ def sweep(world: World, table: np.ndarray, lanes: Mask, sliding: Mask, skip: int
         if index == skip or not bits(near):
             continue
         if collider.shape == MESH:
-            sweep_mesh(collider, triangles, boxes, table, near, skin)
+            sweep_mesh(world, collider, table, near, skin)
         else:
             sweep_primitive(collider, index, table, near, sliding, skin)
         if collider.rotating or collider.deforming:

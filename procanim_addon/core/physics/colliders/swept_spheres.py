@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.bits import count_bits, trailing_zeros
+from ...compute.bits import count_bits
+from ...compute.compaction import new_table, store_set_bits
 from ...compute.jit import bare_helper, bare_kernel, routine
 from ...compute.lane_memory import store_where
 from ...compute.lanes import WIDTH, bits, load, load_vec, scratch, splat, store, where
@@ -45,8 +46,11 @@ from .sphere_rows import (
 )
 from .sweep import distance_to_bounds, follow_anchors, set_paths, sweep
 
-#: With more of sixteen spheres near a collider, copying them out saves nothing.
+#: With more of sixteen spheres near one collider, copying them out saves nothing.
 _MAX_TO_PACK = 11
+#: Spheres queue by the first collider that they are near. Further colliders share these queues.
+_QUEUES = 8
+_QUEUE_LENGTH = 2 * WIDTH
 
 
 @bare_kernel
@@ -64,11 +68,14 @@ def collide(
     See `sphere_rows` and `modes`. Hits at `min_hit_speed` m/s or more are reported. `source` is
     the point (3,) that spawned spheres come from, which decides whether a container holds them.
     """
-    table, packed, columns = scratch(), scratch(), scratch().view(np.int32)[0]
+    table, packed, queues = scratch(), scratch(), new_table(_QUEUES, _QUEUE_LENGTH)
+    # For each queue: its length, and a bit for each of the sixteen at hand that is to join it.
+    waiting, joining = new_table(1, _QUEUES)[0], new_table(1, _QUEUES)[0]
+    waiting[:] = 0
     store(table, response_rows.MIN_HIT_SPEED, 0, splat(min_hit_speed))
     for row in range(ROWS):
         store(packed, row, 0, splat(0.0))
-    teleported, waiting = np.bool_(False), 0
+    teleported, queue_count = np.bool_(False), max(min(len(world.colliders), _QUEUES), 1)
     for index in range(len(world.colliders)):
         teleported |= world.colliders[index].teleported > 0
     for i in range(0, count, WIDTH):
@@ -86,28 +93,37 @@ def collide(
 
         near = bits(load(spheres, SPAWN, i) > NO_SPAWN) | -np.int64(teleported)
         near |= ~bits(load(spheres, ANCHOR, i) == 0.0)
+        left = bits(lanes) & ~near
+        joining[:] = 0
+        joining[0] = bits(lanes) & near
         for index in range(len(world.colliders)):
             collider = world.colliders[index]
             reach = radius + skin_width(collider, start, end, radius)
-            near |= bits(distance_to_bounds(collider, start, end) < reach)
-        near &= bits(lanes)
-        if count_bits(near) > _MAX_TO_PACK:
-            _collide_lanes(world, table, spheres, i, mode, seconds, source, teleported)
+            near = left & bits(distance_to_bounds(collider, start, end) < reach)
+            joining[index % _QUEUES] |= near
+            left &= ~near
+        if left == bits(lanes):
             continue
-        # Sixteen cost as much as one, so the few that are near anything wait to go together.
-        while near:
-            columns[waiting] = i + trailing_zeros(near)
-            near &= near - 1
-            waiting += 1
-            if waiting == WIDTH:
+        # Sixteen cost as much as one, so those that are near the same thing wait to go together.
+        for queue in range(queue_count):
+            near, columns = np.int64(joining[queue]), queues[queue]
+            if count_bits(near) > _MAX_TO_PACK and (near | left) == bits(lanes):
+                _collide_lanes(world, table, spheres, i, mode, seconds, source, teleported)
+                break
+            store_set_bits(queues, queue, waiting[queue], near, i)
+            waiting[queue] += count_bits(near)
+            if waiting[queue] >= WIDTH:
+                waiting[queue] -= WIDTH
+                columns = columns[waiting[queue] : waiting[queue] + WIDTH]
                 _collide_packed(
                     world, table, spheres, packed, columns, mode, seconds, source, teleported
                 )
-                waiting = 0
-    if waiting:
-        _collide_packed(
-            world, table, spheres, packed, columns[:waiting], mode, seconds, source, teleported
-        )
+    for queue in range(queue_count):
+        if waiting[queue]:
+            columns = queues[queue][: waiting[queue]]
+            _collide_packed(
+                world, table, spheres, packed, columns, mode, seconds, source, teleported
+            )
 
 
 @routine

@@ -22,7 +22,6 @@ from .hits import CONTACT_GAP, MAX_ITERATIONS, order_and_safe, record_hit
 def sweep_triangles(
     collider: Record,
     table: np.ndarray,
-    offset: int,
     anchor: Lanes,
     lanes: Mask,
     start: Vec,
@@ -82,9 +81,7 @@ def sweep_triangles(
         end_gap = where(ended, height - radius, end_gap)
     if bits(hit):
         displacement = interpolate(motion, weights)
-        record_hit(
-            table, offset, hit, collider, anchor, order, safe, normal, displacement, end_gap, skin
-        )
+        record_hit(table, hit, collider, anchor, order, safe, normal, displacement, end_gap, skin)
     return bits(hit)
 
 
@@ -105,8 +102,8 @@ def _hit_by_rotation(
     low, high, above, below = splat(0.0), splat(1.0), maximum(before, 0.0), after
     for _ in range(4 if bits(crossed) else 0):
         fraction = where(crossed, low + (high - low) * above / maximum(above - below, TINY), 1.0)
-        weights, height, _ = project(start + path * fraction, lerp_corners(first, last, fraction))
-        height *= side
+        at, height, _ = project(start + path * fraction, lerp_corners(first, last, fraction))
+        weights, height = where(crossed, at, weights), height * side
         early = height > 0.0
         low, above = where(early, fraction, low), where(early, height, above)
         high, below = where(early, high, fraction), where(early, below, height)
