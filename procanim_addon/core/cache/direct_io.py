@@ -23,10 +23,10 @@ from ..base.files import atomic
 
 #: Smaller files are not worth waiting for.
 _LARGE = 1 << 20
-_SECTOR, _BUFFER = 4096, 8 << 20
-#: Every so many files the slower way is tried again, since both change with the machine's load.
-#: A prime, so that each of a frame's files has its turn.
-_RETRY = 17
+SECTOR, _BUFFER = 4096, 8 << 20
+#: The slower way is tried again, since both change with the machine's load. That may add this
+#: share to the cost of writing, and is done no more often than every so many files.
+_RETRY_SHARE, _RETRY_FILES = 0.05, 17
 #: A second of the processor is taken from the solver, while waiting mostly overlaps with it.
 _PROCESSOR_WEIGHT = 3
 
@@ -42,13 +42,19 @@ class _Timings(threading.local):
 
     def __init__(self) -> None:
         #: For the plain way and the direct: what it has cost of late, and for how many bytes.
-        self._costs, self._sizes, self._files = [0.0, 0.0], [1.0, 1.0], 0
+        self._costs, self._sizes = [0.0, 0.0], [1.0, 1.0]
+        #: Since the slower way was last tried.
+        self._files = self._bytes = 0
         self.buffer: np.ndarray | None = None
 
-    def choose_direct(self) -> bool:
-        self._files += 1
-        plain, direct = (cost / size for cost, size in zip(self._costs, self._sizes, strict=True))
-        return (direct <= plain) != (self._files % _RETRY == 0)
+    def choose_direct(self, size: int) -> bool:
+        self._files, self._bytes = self._files + 1, self._bytes + size
+        plain, direct = (cost / over for cost, over in zip(self._costs, self._sizes, strict=True))
+        allowance = _RETRY_SHARE * min(plain, direct) * self._bytes
+        is_retry = self._files >= _RETRY_FILES and abs(plain - direct) * size <= allowance
+        if is_retry:
+            self._files = self._bytes = 0
+        return (direct <= plain) != is_retry
 
     def record(self, direct: bool, cost: float, size: int) -> None:
         self._costs[direct] = 0.7 * self._costs[direct] + cost
@@ -66,7 +72,7 @@ def write(path: Path, pieces: Pieces) -> None:
         with atomic(path) as file:
             file.writelines(piece.data for piece in raw)
         return
-    direct, began = _timings.choose_direct(), _clock()
+    direct, began = _timings.choose_direct(size), _clock()
     with atomic(path) as file:
         if not (direct and write_directly(file, raw)):
             file.writelines(piece.data for piece in raw)
@@ -91,7 +97,10 @@ def write_directly(file: BinaryIO, pieces: list[np.ndarray]) -> bool:
 
 
 def _stream(descriptor: int, pieces: list[np.ndarray]) -> None:
-    """Write through an aligned buffer and in whole sectors, as O_DIRECT requires."""
+    """Write whole sectors from aligned memory, as O_DIRECT requires.
+
+    A piece goes through a buffer, unless its sectors in memory are those that it has in the file.
+    """
     if _timings.buffer is None:
         memory = mmap.mmap(-1, _BUFFER, flags=mmap.MAP_PRIVATE)
         with contextlib.suppress(OSError):  # Fewer pages for the disk's driver to gather.
@@ -99,17 +108,29 @@ def _stream(descriptor: int, pieces: list[np.ndarray]) -> None:
         _timings.buffer = np.frombuffer(memory, np.uint8)
     buffer, filled = _timings.buffer, 0
 
-    def flush(size: int) -> None:
+    def send(data: np.ndarray) -> None:
         done = 0
-        while done < size:
-            done += os.write(descriptor, buffer[done:size].data)
+        while done < len(data):
+            done += os.write(descriptor, data[done:].data)
+
+    def copy(data: np.ndarray) -> None:
+        nonlocal filled
+        while len(data):
+            part, data = data[: _BUFFER - filled], data[_BUFFER - filled :]
+            buffer[filled : filled + len(part)] = part
+            filled = (filled + len(part)) % _BUFFER
+            if not filled:
+                send(buffer)
 
     for piece in pieces:
-        taken = 0
-        while taken < len(piece):
-            part = piece[taken : taken + _BUFFER - filled]
-            buffer[filled : filled + len(part)] = part
-            taken, filled = taken + len(part), (filled + len(part)) % _BUFFER
-            if not filled:
-                flush(_BUFFER)
-    flush(filled + -filled % _SECTOR)
+        if len(piece) >= _LARGE and (piece.ctypes.data - filled) % SECTOR == 0:
+            head = -filled % SECTOR
+            tail = len(piece) - (len(piece) - head) % SECTOR
+            copy(piece[:head])
+            send(buffer[:filled])
+            send(piece[head:tail])
+            filled = 0
+            copy(piece[tail:])
+        else:
+            copy(piece)
+    send(buffer[: filled + -filled % SECTOR])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -43,15 +44,32 @@ def write(path: Path, points: np.ndarray, **others: np.ndarray) -> None:
     if not len(points):
         points = np.zeros(1, [*points.dtype.descr, (EMPTY, "|u1")])
         points[EMPTY] = 1
-    lines, elements = ["ply", "format binary_little_endian 1.0"], {"vertex": points} | others
+    elements = {"vertex": points} | others
+    direct_io.write(
+        path, [_header_of(elements), *(rows.view(np.uint8) for rows in elements.values())]
+    )
+
+
+def new_points(count: int, row: np.dtype, allocate: Callable[[int], np.ndarray]) -> np.ndarray:
+    """Return rows that are placed so that `write` need not copy them on their way to the disk.
+
+    They lie in the float32 array that `allocate` gives for a length, and hold what it holds.
+    """
+    size = count * row.itemsize
+    memory = allocate((size + direct_io.SECTOR) // 4 + 1).view(np.uint8)
+    header = _header_of({"vertex": memory[:size].view(row)})
+    return memory[(len(header) - memory.ctypes.data) % direct_io.SECTOR :][:size].view(row)
+
+
+def _header_of(elements: dict[str, np.ndarray]) -> bytes:
+    lines = ["ply", "format binary_little_endian 1.0"]
     for name, rows in elements.items():
         lines.append(f"element {name} {len(rows)}")
         if rows.dtype == QUAD:
             lines.append(_QUAD_PROPERTY)
         else:
             lines += [f"property {_NAMES[field[1]]} {field[0]}" for field in rows.dtype.descr]
-    header = "\n".join([*lines, "end_header\n"]).encode()
-    direct_io.write(path, [header, *(rows.view(np.uint8) for rows in elements.values())])
+    return "\n".join([*lines, "end_header\n"]).encode()
 
 
 def _header(file: BinaryIO) -> dict[str, tuple[int, np.dtype]]:

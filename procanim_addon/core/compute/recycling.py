@@ -11,7 +11,7 @@ import weakref
 
 import numpy as np
 
-from .jit import aligned, parallel
+from .jit import parallel
 
 #: A new buffer is this many times the size asked for, since smoke grows from frame to frame.
 _HEADROOM = 1.4
@@ -39,11 +39,13 @@ class Recycler:
         for buffer, last in self._lent.get(name, ()):
             if last() is not None:
                 busy.append((buffer, last))
-            elif size <= len(buffer) <= _MAX_WASTE * size:
+            elif size <= len(buffer) <= _MAX_WASTE * size + 16:
                 spare = buffer
         self._lent[name] = busy
         if spare is None:
-            spare = aligned(int(_HEADROOM * size))
+            # Not `aligned`, since NumPy 1 asks for huge pages only for what it does not clear.
+            spare = np.empty(int(_HEADROOM * size) + 16, np.float32)
+            spare = spare[-spare.ctypes.data % 64 // 4 :]
         # Through a memoryview, so that views keep this array alive, and not just the buffer.
         array = np.frombuffer(spare[:size].data, np.float32)
         busy.append((spare, weakref.ref(array)))

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ...base.errors import ProcAnimError
+from ...cache import ply
 from ...compute.blocks import BLOCK
 from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import scratch
-from ...physics.particle_buffer import ParticleBuffer, block_offsets
+from ...compute.recycling import Recycler
+from ...physics.particle_buffer import ParticleBuffer
 from .columns import LONG_CODE, SHORT_CODE, VELOCITY_BIAS, OptionalColumns, row
 from .extras import Rows
 from .layout import AGE, FLIGHT_TIME, ID, LIFETIME, LINEAGE, RADIUS, VELOCITY
-from .particles import is_alive
+from .particles import count_alive
 
 _RUN = 128  # Eight rows of this fill a scratch table.
 _ONE = 127  # The exponent bits of a float32 1.0.
@@ -21,13 +25,16 @@ _SHORT_ZERO = (_ONE + SHORT_CODE.min_exponent) * SHORT_CODE.steps
 
 
 def pack(
-    particles: ParticleBuffer, origin: np.ndarray, optional: OptionalColumns, rows: Rows
+    particles: ParticleBuffer,
+    origin: np.ndarray,
+    optional: OptionalColumns,
+    rows: Rows,
+    recycler: Recycler | None = None,
 ) -> np.ndarray:
     """Return the living particles as rows, in world space. Raises if any is not finite."""
-    alive = is_alive(particles)
-    starts = block_offsets(alive)
-    allocate = np.zeros if rows.columns else np.empty  # For the padding.
-    points = allocate(max(starts[-1], 2), row(optional, rows.columns))
+    (alive, starts), recycler = count_alive(particles), recycler or Recycler()
+    allocate = partial(recycler.zeros if rows.columns else recycler.empty, "points")  # For padding.
+    points = ply.new_points(max(starts[-1], 2), row(optional, rows.columns), allocate)
     words = points.view(np.uint16).reshape(len(points), points.itemsize // 2)
     # With under two rows these would count as contiguous, and the kernel be compiled again.
     head, tail = words[:, :12].view(np.int32), words[:, 12:]

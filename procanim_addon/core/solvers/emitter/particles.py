@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...compute.blocks import BLOCK
+from ...compute.jit import bare_kernel, parallel
 from ...compute.lanes import WIDTH
 from ...physics.particle_buffer import ParticleBuffer, ParticleLayout
 from .extras import Rows
@@ -35,8 +37,28 @@ def is_alive(particles: ParticleBuffer) -> np.ndarray:
     return particles.active[LIFETIME] > 0
 
 
+def count_alive(particles: ParticleBuffer) -> tuple[np.ndarray, np.ndarray]:
+    """Return `is_alive`, and how many live before each `BLOCK` of columns and in all."""
+    lifetimes, alive = particles.active[LIFETIME], np.empty(particles.count, bool)
+    counts = np.zeros(-(-len(alive) // BLOCK) + 1, np.int64)
+    parallel(_count_alive, len(counts) - 1, lifetimes, alive, counts[1:], grain=8)
+    return alive, counts.cumsum()
+
+
+@bare_kernel
+def _count_alive(
+    start: int, stop: int, lifetimes: np.ndarray, alive: np.ndarray, counts: np.ndarray
+) -> None:
+    for block in range(start, stop):
+        found = np.int32(0)
+        for i in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(alive)))):
+            alive[i] = lives = lifetimes[i] > 0
+            found = np.int32(found + lives)
+        counts[block] = found
+
+
 def remove_dead(particles: ParticleBuffer) -> None:
     """Compact the buffer, if it has enough holes to be worth it."""
-    alive = is_alive(particles)
-    if particles.count - np.count_nonzero(alive) > _MAX_HOLES * particles.count + WIDTH:
+    alive, starts = count_alive(particles)
+    if particles.count - starts[-1] > _MAX_HOLES * particles.count + WIDTH:
         particles.compact(alive)

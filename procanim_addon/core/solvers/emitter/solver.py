@@ -15,6 +15,7 @@ from ...base.job import SETTING, Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache.outputs import Outputs
 from ...compute.blocks import Blocks
+from ...compute.recycling import Recycler
 from ...compute.vectors import Record
 from ...physics import fields, forces, integrators
 from ...physics.colliders import modes
@@ -66,7 +67,7 @@ class Solver:
         self._wind = BakedWind(job, self._origin)
         self._shocks = fronts_of(job, self._origin)
         self._substeps = SubstepControl(job, self._colliders, self._origin)
-        self._blocks = Blocks(BLOCK_ROWS)
+        self._blocks, self._recycler = Blocks(BLOCK_ROWS), Recycler()
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
         keyed |= {"lifetime"} if laps.is_kept_alive(job) else set()
         self._columns = limits.optional_columns(job.settings, keyed)
@@ -191,7 +192,8 @@ class Solver:
         if self._loop:
             return {"points": self._loop.points(self._origin, self._columns)}
         packed = partial(pack, origin=self._origin, optional=self._columns, rows=self._rows)
-        outputs, waiting = {"points": packed(self._particles)}, self._emission.waiting
+        outputs: Outputs = {"points": packed(self._particles, recycler=self._recycler)}
+        waiting = self._emission.waiting
         return waiting.added_to(outputs, packed) if waiting else outputs
 
     def state(self) -> Arrays:
