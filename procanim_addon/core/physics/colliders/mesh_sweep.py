@@ -166,15 +166,15 @@ def _sweep_pairs(
     anchor = load(packed, ANCHOR, 0)
     hits = _sweep(collider, packed, packed, anchor, lane_numbers() < count, early, late)
     while hits:
-        index = np.uint64(trailing_zeros(hits))
+        hit = np.uint64(trailing_zeros(hits))
         hits &= hits - 1
-        lane = np.uint32(lanes[index])
-        order, best = packed[ORDER, index], table[ORDER + _OWN, lane]
+        lane = np.uint32(lanes[hit])
+        order, best = packed[ORDER, hit], table[ORDER + _OWN, lane]
         if order < best or (
-            order == best and _rank(packed[ANCHOR, index]) < _rank(table[ANCHOR + _OWN, lane])
+            order == best and _rank(packed[ANCHOR, hit]) < _rank(table[ANCHOR + _OWN, lane])
         ):
             for row in range(ORDER, SPARE):
-                table[row + _OWN, lane] = packed[row, index]
+                table[row + _OWN, lane] = packed[row, hit]
 
 
 @bare_helper

@@ -192,7 +192,7 @@ class Solver:
         if self._loop:
             return {"points": self._loop.points(self._origin, self._columns)}
         packed = partial(pack, origin=self._origin, optional=self._columns, rows=self._rows)
-        outputs: Outputs = {"points": packed(self._particles, recycler=self._recycler)}
+        outputs = {"points": packed(self._particles, recycler=self._recycler)}
         waiting = self._emission.waiting
         return waiting.added_to(outputs, packed) if waiting else outputs
 
