@@ -111,7 +111,9 @@ def _measure_here(case: str, options: argparse.Namespace) -> None:
 
         measures.method = partial(recording.listed, threads=options.work)
     elif options.rounds:
-        measures.method = lambda obj, frames, _: measures.median_bake(obj, frames, options.rounds)
+        measures.method = lambda obj, frames, _: measures.median_bake(
+            obj, frames, options.rounds, warm=True
+        )
     figures = catalogue.CASES[case](options.frames, folder := options.folder)
     (folder / "result.json").write_text(json.dumps(figures))
     os._exit(0)  # bpy 4.5 can hang on its way out.

@@ -102,7 +102,7 @@ def _on_more_cores(record: Record) -> _Band:
     many = {f"{cores} cores": colour for cores, colour in zip(CORES, _PROJECTED, strict=True)}
     return names, [
         _Panel("Two cores against one", {"Measured": _OURS, "Projected": _PEER}, check),
-        _Panel("Against two cores: a projection, at best", many, far),
+        _Panel("Against two cores: a projection only", many, far),
     ]
 
 

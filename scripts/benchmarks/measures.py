@@ -118,11 +118,11 @@ def _bake_once(obj: Any, frames: int) -> Figures | None:
     return None if "compiling" in phases else whole | parts | figures
 
 
-def median_bake(obj: Any, frames: int, rounds: int) -> Figures:
+def median_bake(obj: Any, frames: int, rounds: int, warm: bool = False) -> Figures:
     """Time a whole bake as a user has it: sampling, solving and writing.
 
-    The figures are all from one round, the median by time. Several rounds have a warm worker, and
-    `cold_s` is a bake before them that has to start one.
+    The figures are all from one round, the median by time. `cold_s` is a bake before them that has
+    to start its worker. That is the only one if there is one round, unless it must be `warm`.
     """
     from procanim_addon import api
     from procanim_addon.core.runtime import workers
@@ -137,7 +137,7 @@ def median_bake(obj: Any, frames: int, rounds: int) -> Figures:
     if not (cold := _bake_once(obj, frames)):
         workers.dismiss()  # Its peak memory is the compiler's.
         cold = again()
-    bakes = [again() for _ in range(rounds)] if rounds > 1 else [cold]
+    bakes = [again() for _ in range(rounds)] if warm or rounds > 1 else [cold]
     bakes.sort(key=lambda figures: figures["bake_s"])
     spread = {"fastest_s": bakes[0]["bake_s"], "slowest_s": bakes[-1]["bake_s"]}
     return bakes[rounds // 2] | spread | {"cold_s": cold["bake_s"], "rounds": rounds}
