@@ -25,9 +25,9 @@ def searched(points, query, is_neighbour):
 
 
 @kernel
-def warm_started(points, query, guesses, nearest):
-    work = new_knn_workspace()
-    for leaf in range(points.table.shape[1] // WIDTH):
+def warm_started(points, query, guesses, nearest, start):
+    work = new_knn_workspace(points)
+    for leaf in range(start, points.table.shape[1] // WIDTH):
         if k_nearest(points, leaf, vec(0.0, 0.0, 0.0), query, guesses, work):
             for slot in range(query.max_neighbours):
                 for lane in range(WIDTH):
@@ -80,13 +80,38 @@ def test_a_far_straggler_hides_nobody():
     assert_equals_brute_force(PointBvh(300, 3).rebuild(table), 1.5, 5)
 
 
-@pytest.mark.parametrize("guess", [0.5, 1, 2])
-def test_the_fast_path_gives_the_nearest_in_order(guess):
-    points = PointBvh(640, 3).rebuild(cloud(640))
-    nearest = np.full((640, 7), -1)
-    warm_started(points, new_query(2.0, 7), np.full(640, guess, np.float32), nearest)
+def nearest_from(points, guesses, start=0):
+    count = points.tree["count"]
+    nearest, row = np.full((count, 7), -1), aligned(1, padded(count))
+    row[0, :count] = guesses
+    warm_started(points, new_query(2.0, 7), row, nearest, start)
+    return nearest
+
+
+def assert_nearest_in_order(points, nearest):
     answered, apart = nearest[:, 0] >= 0, distances(points)
     assert answered.mean() > 0.8
     found = np.take_along_axis(apart, nearest, axis=1)[answered]
     expected = np.sort(apart, axis=1)[answered, :7]
     np.testing.assert_allclose(found.clip(max=2), expected.clip(max=2), rtol=1e-4)
+
+
+@pytest.mark.parametrize("guess", [0.5, 1, 2])
+@pytest.mark.parametrize("count", [16, 37, 640])
+def test_the_fast_path_gives_the_nearest_in_order(count, guess):
+    points = PointBvh(count, 3).rebuild(cloud(count))
+    assert_nearest_in_order(points, nearest_from(points, guess))
+
+
+def test_the_fast_path_does_not_depend_on_where_a_thread_starts():
+    table = cloud(2005)
+    table[:, :1000] *= 0.3  # A dense clump, so that the radius changes within a region.
+    table[:, 7] = 1e9
+    points = PointBvh(2005, 3).rebuild(table)
+    guesses = np.sort(distances(points), axis=1)[:, 6] ** 2
+    guesses *= np.random.default_rng(0).uniform(0.2, 1.2, len(guesses))
+    whole = nearest_from(points, guesses)
+    assert_nearest_in_order(points, whole)
+    for start in (1, 5, 62):
+        part = nearest_from(points, guesses, start)
+        np.testing.assert_array_equal(part[start * WIDTH :], whole[start * WIDTH :])

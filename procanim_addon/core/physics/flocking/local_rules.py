@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...compute.jit import bare_helper, kernel, parallel
-from ...compute.lane_memory import pick, pick_vec
+from ...compute.lane_memory import prefetch
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -24,6 +25,7 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import Lanes, Record, Vec, fraction, unit
 from ...geometry.knn import k_nearest, new_knn_workspace
+from ...geometry.knn_intrinsics import pick_rows
 from ...geometry.neighbours import minimum_image, new_workspace, search
 from ...geometry.point_bvh import Points
 from .boid_state import (
@@ -43,6 +45,8 @@ RULE_ROWS = 10
 
 #: Boids closer than this fraction of the range are at one spot, with no direction between them.
 _SAME_SPOT = 1e-6
+#: The rows of a neighbour's state that a boid sees.
+_SEEN = (*range(POSITION, POSITION + 3), *range(VELOCITY, VELOCITY + 3), SINCE_STARTLE)
 
 
 class _Sums(NamedTuple):
@@ -62,7 +66,9 @@ def evaluate_rules(boids: Points, query: Record, rules: np.ndarray) -> None:
 
     `boids.table` has the rows of `boid_state`, and `query` is from `neighbours.new_query`.
     """
-    parallel(_evaluate, boids.table.shape[1] // WIDTH, boids, query, rules, grain=64)
+    leaves = boids.table.shape[1] // WIDTH
+    # With many threads, starting the pieces one by one then takes about as long as a piece does.
+    parallel(_evaluate, leaves, boids, query, rules, grain=max(3 * math.isqrt(leaves), 64))
 
 
 @bare_helper
@@ -86,38 +92,48 @@ def _add_neighbour(
 
 
 @bare_helper
-def _exclude_self(others: np.ndarray, first: int, work: np.ndarray) -> Lanes:
+def _exclude_self(nearest: np.ndarray, slot: int, first: int, work: np.ndarray) -> Lanes:
     """Return infinity in each lane that names its own boid, and zero in the others."""
     for lane in range(WIDTH):
-        work[0, lane] = np.float32(np.inf if others[lane] == np.int32(first + lane) else 0)
+        work[0, lane] = np.float32(np.inf if nearest[slot, lane] == np.int32(first + lane) else 0)
     return load(work, 0, 0)
+
+
+@bare_helper
+def _prefetch(state: np.ndarray, rules: np.ndarray, i: int) -> None:
+    """Start loading what the boids from column `i` on will need."""
+    for row in _SEEN:
+        prefetch(state, row, i + 48 * WIDTH)  # Far ahead, since they are first met as neighbours.
+    for row in (RANDOM, KNN_GUESS):
+        prefetch(state, row, i + 2 * WIDTH)
+    for row in range(RULE_ROWS):
+        prefetch(rules, row, i)
 
 
 @kernel
 def _evaluate(start: int, stop: int, boids: Points, query: Record, rules: np.ndarray) -> None:
-    search_work, knn_work, work = new_workspace(boids, query), new_knn_workspace(), scratch()
+    search_work, knn_work, work = new_workspace(boids, query), new_knn_workspace(boids), scratch()
     state = boids.table
     found = search_work.found
     squares = search_work.squares
     nearest = knn_work.nearest
-    guesses = state[KNN_GUESS]
+    guesses = state[KNN_GUESS:]
     same_spot = np.float32((_SAME_SPOT * query.range) ** 2)
     range_squared = query.range * query.range
     for leaf in range(start, stop):
         i = leaf * WIDTH
+        _prefetch(state, rules, i)
         position, velocity = load_vec(state, POSITION, i), load_vec(state, VELOCITY, i)
         heading, nothing, zero = unit(velocity), vec(0.0, 0.0, 0.0), splat(0.0)
         sums = _Sums(nothing, nothing, nothing, zero, zero, splat(np.inf), zero)
         if k_nearest(boids, leaf, heading, query, guesses, knn_work):
             for slot in range(query.max_neighbours):
-                others = nearest[slot]
-                offset = pick_vec(state, POSITION, others) - position
+                x, y, z, vx, vy, vz, since_startle = pick_rows(state, _SEEN, nearest, slot)
+                offset, theirs = vec(x, y, z) - position, vec(vx, vy, vz)
                 square = dot(offset, offset)
                 if bits(square == 0.0):
-                    square += _exclude_self(others, i, work)
+                    square += _exclude_self(nearest, slot, i, work)
                 square = where(square < range_squared, square, np.inf)
-                theirs = pick_vec(state, VELOCITY, others)
-                since_startle = pick(state, SINCE_STARTLE, others)
                 sums = _add_neighbour(sums, offset, theirs, since_startle, square, same_spot)
         else:
             for row in range(search(boids, leaf, heading, query, search_work)):

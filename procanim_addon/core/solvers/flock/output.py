@@ -13,6 +13,7 @@ from ...base.errors import ProcAnimError
 from ...cache.ply import UNIT
 from ...compute.float4 import scatter
 from ...compute.jit import kernel, parallel
+from ...compute.lane_memory import prefetch
 from ...compute.lanes import WIDTH, bits, floor, load, load_vec, minimum, splat, vec
 from ...compute.vectors import triple
 from ...physics.flocking.boid_state import (
@@ -25,6 +26,9 @@ from ...physics.flocking.boid_state import (
 )
 from .orientation import load_orientation, rotated
 from .records import POINT
+
+#: Boids are written all over the frame, so their places are fetched this many boids before.
+_AHEAD = 2 * WIDTH
 
 
 @intrinsic
@@ -93,6 +97,8 @@ def _pack(
         for lane in range(WIDTH):
             row = 2 * (ids[np.uint64(i + lane)] if i + lane < count else count)
             halves[0, lane], halves[1, lane] = row, row + 1
+        for ahead in range(i + _AHEAD, min(i + _AHEAD + WIDTH, count)):
+            prefetch(floats, 2 * ids[np.uint64(ahead)], 0)
         scatter(floats, halves, 0, 0, position, velocity.x)
         rest = vec(velocity.y, velocity.z, _two_shorts(w, v.x))
         scatter(floats, halves, 1, 0, rest, _two_shorts(v.y, v.z))
