@@ -8,6 +8,7 @@ import numpy as np
 
 from ...cache.grids import Voxels
 from ...compute.jit import kernel, parallel
+from ...compute.lanes import WIDTH
 
 NAMES = "density", "temperature", "flame"
 #: Voxels along X and Y that share a box: whole leaves of OpenVDB's tree.
@@ -17,13 +18,23 @@ _GRAIN = 300_000
 
 
 def trimmed(
-    values: np.ndarray, first: np.ndarray, to_world: np.ndarray, colors: np.ndarray | None = None
+    values: np.ndarray,
+    first: np.ndarray,
+    to_world: np.ndarray,
+    colors: np.ndarray | None = None,
+    marks: np.ndarray | None = None,
 ) -> dict[str, Voxels]:
     """Return a fire's three grids, cropped, and each with boxes round its non-empty voxels.
 
-    `colors` [x, y, z, 3] become a fourth grid, cropped as the density is.
+    `colors` [x, y, z, 3] become a fourth grid, cropped as the density is. `marks` saves
+    looking through the values: it has a uint32 for each group of lanes, which is 0 if they all are.
     """
-    found = [_trimmed(each, first, to_world) for each in values]
+    found = []
+    for index, each in enumerate(values):
+        boxes = boxes_of(each if marks is None else marks[index], first)
+        if marks is not None:
+            boxes[..., 2] = np.minimum(boxes[..., 2] * WIDTH, each.shape[2])
+        found.append(_cropped(each, boxes, first, to_world))
     grids = dict(zip(NAMES, found, strict=True))
     if colors is not None:
         low = found[0].first - first
@@ -45,8 +56,9 @@ def boxes_of(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     return boxes
 
 
-def _trimmed(values: np.ndarray, first: np.ndarray, to_world: np.ndarray) -> Voxels:
-    boxes = boxes_of(values, first)
+def _cropped(
+    values: np.ndarray, boxes: np.ndarray, first: np.ndarray, to_world: np.ndarray
+) -> Voxels:
     low, high = (boxes[:, 0].min(0), boxes[:, 1].max(0)) if len(boxes) else np.zeros((2, 3), int)
     x, y, z = (int(index) for index in first + low)
     return Voxels(values[tuple(map(slice, low, high))], (x, y, z), to_world, boxes - low)

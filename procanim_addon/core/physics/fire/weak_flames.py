@@ -8,6 +8,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ...compute.jit import parallel
+from ..gas.slab_executor import GRAIN
+
 #: A fire is lean if its richest fuel is under so many times that which shows half a flame.
 _RICH = 4.0
 #: Such a fire is made richer by this power of what it lacks, so that it still looks weaker.
@@ -18,7 +21,13 @@ _REACH = 4, 24
 
 def gains(fuel: np.ndarray, half_flame: float, width: float) -> np.ndarray:
     """Return a factor for each column of `fuel` [x, y, z]. The sources are `width` cells wide."""
-    peaks, reach = fuel.max(axis=2), int(np.clip(width, *_REACH))
+    peaks, reach = np.empty(fuel.shape[:2], np.float32), int(np.clip(width, *_REACH))
+
+    def find_peaks(start: int, stop: int) -> None:
+        # Fuel is never negative, so its bits are in the same order, and far quicker to compare.
+        fuel[start:stop].view(np.int32).max(axis=2, out=peaks[start:stop].view(np.int32))
+
+    parallel(find_peaks, len(fuel), grain=GRAIN // fuel[0].size + 1)
     # The mean keeps steps out of the picture, and reaches less far so that it keeps each peak.
     for combine, cells in ((np.max, reach), (np.mean, reach // 2)):
         for _ in range(2):

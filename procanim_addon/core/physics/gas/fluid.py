@@ -20,6 +20,7 @@ from ...cache.grids import WIND_WINDOW, Wind
 from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
+from ...compute.vectors import Record
 from . import active_rows, advection, boundaries, forces, heat, interpolation, projection, window
 from .boundaries import CELL_CENTRED
 from .domain import Domain
@@ -118,12 +119,21 @@ class Gas:
             return
         there, here = window.slices(box, old.first), window.slices(box, new.first)
         view_3d(self.grid, self.pressure[LAST_PRESSURE])[here] = last[there]
-        for row, values in enumerate(fields):
-            faces = box + np.outer((0, 1), np.arange(3) == row)
-            kept = values[window.slices(faces, old.first)]
-            self.view(row)[window.slices(faces, new.first)] = kept
-            if row < HEAT:  # The flow keeps its divergence, or a blast would stop for a step.
-                self.expansion[here] += np.diff(kept, axis=row) * self.grid["inv_cell"]
+        faces = [box + np.outer((0, 1), np.arange(3) == row) for row in range(len(fields))]
+        kept = [
+            values[window.slices(own, old.first)] for values, own in zip(fields, faces, strict=True)
+        ]
+        views = [self.view(row)[window.slices(own, new.first)] for row, own in enumerate(faces)]
+        expansion = self.expansion[here]
+
+        def copy_slabs(start: int, stop: int, grid: Record) -> None:
+            for row, (source, target) in enumerate(zip(kept, views, strict=True)):
+                target[start:stop] = source[start:stop]
+                if row < HEAT:  # The flow keeps its divergence, or a blast would stop for a step.
+                    change = np.diff(source[start : stop + (row == 0)], axis=row)
+                    expansion[start:stop] += change * grid["inv_cell"]
+
+        self._executor.run(copy_slabs, len(kept[0]))
 
     def copy_in(self, new: Domain) -> Gas:
         """Return a second gas with what this one holds in another window, as `move_to` would."""

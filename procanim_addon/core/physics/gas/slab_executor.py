@@ -6,12 +6,15 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ...compute.jit import THREADS, aligned, parallel
+from ...compute import pool
+from ...compute.jit import aligned, parallel
 from ...compute.vectors import Record
 from .layout import table_width
 
 #: The fewest cells for a thread. Waking one for fewer costs more than it saves.
 GRAIN = 60_000
+#: The kernels that take a work table do so many times as much for each cell.
+_HEAVIER = 6
 
 
 class SlabExecutor:
@@ -40,5 +43,8 @@ class SlabExecutor:
                 self._local.work = aligned(*self._work_shape)
             function(start, stop, self.grid, self._local.work, *args)
 
-        # In few pieces, since some kernels first work through the slabs before their own.
-        parallel(run_piece, count, grain=max(self._grain, count // (4 * THREADS)))
+        # In few pieces, since some kernels first work through the slabs before their own; but no
+        # fewer than there are threads.
+        threads = pool.threads_now()
+        grain = max(min(self._grain, count // threads), count // (4 * threads))
+        parallel(run_piece, count, grain=max(grain, -(-self._grain // _HEAVIER)))

@@ -20,20 +20,23 @@ import numpy as np
 from ...base.job import Arrays
 from ...cache.grids import Voxels
 from ...compute.jit import aligned, parallel
+from ...compute.lanes import WIDTH
+from ...compute.padding import padded
 from ...compute.recycling import Recycler
 from ...compute.vectors import Record
 from ...physics.fire.masks import dilated
 from ...physics.fire.model import FireModel
-from ...physics.fire.shading import MAX_VALUE, shading_of
+from ...physics.fire.shading import shading_of
 from ...physics.fire.trimming import trimmed
 from ...physics.gas.domain import Domain
 from ...physics.gas.fluid import Gas
 from ...physics.gas.layout import view_3d
 from ...physics.gas.projection import IS_GAS
+from ...physics.particle_buffer import ParticleBuffer
 from ...physics.turbulence import shift_of
 from . import breakup_kernels as kernels
 from . import breakup_noise
-from .particle_rows import DEAD, FUEL, HELD, REST, STATE, VELOCITY
+from .particle_rows import DEAD, FUEL, HELD, REST, SOOT, STATE, VELOCITY
 
 #: Texels of the noise across a fireball; and the smallest texel, in voxels.
 _TEXELS, _MIN_TEXEL = 150, 0.7
@@ -73,6 +76,8 @@ _AFTERGLOW = 0.45
 _HURRY, _FAINT = 0.04, 0.4
 #: The speed is that of one particle in so many.
 _SAMPLE_STRIDE = 97
+#: The fewest values that are worth a thread.
+_GRAIN = 60_000
 _IN_LOOP = "breakup.loop"
 _NAMES = "density", "temperature", "flame"
 #: Returns the particles in each of the gas's windows, with that window.
@@ -146,7 +151,7 @@ class Breakup:
         return min(self._fine_upres(), max(round(cell / (1.5 * gap)), 1))
 
     def refined(
-        self, coarse: dict[str, Voxels], upres: int, particles: np.ndarray, gas: Gas
+        self, coarse: dict[str, Voxels], upres: int, particles: ParticleBuffer, gas: Gas
     ) -> dict[str, Voxels]:
         """Return the grids that were splatted at `upres`, broken up and on finer voxels."""
         domain = gas.domain
@@ -156,7 +161,8 @@ class Breakup:
             return trimmed(np.zeros((3, 0, 0, 0), np.float32), np.zeros(3, int), to_world)
         voxel, texel, size = domain.cell / fine, self._texel(domain.cell), self._settings["size"]
         # On the coarsest voxels, fewer passes reach as far.
-        fields, first = _packed(coarse, _AROUND if fine > 1 else _AROUND // 2, self._recycler)
+        passes = _AROUND if fine > 1 else _AROUND // 2
+        fields, first, total = _packed(coarse, passes, self._recycler)
         reach = 2 * self._settings["breakup"] * math.hypot(_BILLOW, _TEAR) * texel
         ends = np.array([first, first + fields.shape[:3]]) * (fine / upres)
         ends += np.array([[-reach], [reach]]) / voxel
@@ -177,15 +183,21 @@ class Breakup:
         warp["fields_low"] = np.maximum(-first, 0)
         warp["fields_high"] = np.minimum(last, np.subtract(fields.shape[:3], 2))
         args = warp, shading_of(self._model, 1, 1), guide, breakup_noise.texture(), fields
-        result = self._recycler.zeros("refined", 3, *high - low)
+        x, y, z = (high - low).tolist()
+        result = self._recycler.empty("refined", 3, x, y, padded(z))
+        marks, sums = np.empty((3, x, y, padded(z) // WIDTH), np.uint32), np.empty(x)
 
         def fill(start: int, stop: int) -> None:
-            kernels.resample(start, stop, *args, aligned(3, guide.shape[3], 4), result)
+            plane = aligned(kernels.PLANE_ROWS * guide.shape[2], padded(z))
+            kernels.resample(start, stop, *args, plane, z, result, marks, sums)
 
-        parallel(fill, result.shape[1], grain=4)
-        grids = trimmed(result, low, to_world)
-        gain = (1 + _THICKER * min(self._settings["breakup"], 1)) * (fine / upres) ** 3
-        _scale_to(grids["density"].values, gain * float(coarse["density"].values.sum()))
+        parallel(fill, x, grain=2)
+        # Else the smoke would pulse with the noise, and jump with the Detail.
+        if found := float(sums.sum()):
+            gain = (1 + _THICKER * min(self._settings["breakup"], 1)) * (fine / upres) ** 3
+            scaling = result[0], marks[0], np.float32(gain * total / found)
+            parallel(kernels.scale, x, *scaling, grain=_slabs_worth_a_thread(result[0]))
+        grids = trimmed(result[..., :z], low, to_world, marks=marks)
         # The noise hides the rounding, except in the temperature, which light depends on steeply.
         return grids | {name: replace(grids[name], rounded=True) for name in ("density", "flame")}
 
@@ -215,40 +227,57 @@ class Breakup:
         return warp
 
 
-def _scale_to(density: np.ndarray, total: float) -> None:
-    """Give a grid that sum, or the smoke would pulse with the noise and jump with the Detail."""
-    if found := float(density.sum()):
-        density *= np.float32(total / found)
-        np.minimum(density, MAX_VALUE, out=density)
+def _slabs_worth_a_thread(values: np.ndarray) -> int:
+    return _GRAIN // max(values[:1].size, 1) + 1
 
 
 def _is_spent(clouds: list[tuple[np.ndarray, Domain]]) -> bool:
     """Return whether hardly any of the particles that have left their charges is fuel."""
-    states = np.concatenate([particles[STATE] for particles, _ in clouds])
-    released = np.count_nonzero((states != DEAD) & (states < HELD))
-    return bool(np.count_nonzero(states == FUEL) < _SPENT * released)
+    fuel, soot = (
+        sum(np.count_nonzero(particles[STATE] == state) for particles, _ in clouds)
+        for state in (FUEL, SOOT)
+    )
+    return bool(fuel < _SPENT * (fuel + soot))
 
 
 def _packed(
     grids: dict[str, Voxels], passes: int, recycler: Recycler
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the grids and the blurred density as [x, y, z, 4], with a rim; and its first index."""
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return the grids and the blurred density as [x, y, z, 4], with a rim.
+
+    Also returns its first index, and the sum of the density.
+    """
     filled = [grid for grid in grids.values() if grid.values.size]
     low = np.min([grid.first for grid in filled], axis=0) - 1
     high = np.max([np.add(grid.first, grid.values.shape) for grid in filled], axis=0) + 2
-    table = recycler.zeros("packed", *high - low, 4)
-    for column, grid in enumerate(grids[name] for name in _NAMES):
-        start = grid.first - low
-        table[(*map(slice, start, start + grid.values.shape), column)] = grid.values
-    around, spare = recycler.zeros("around", 2, *high - low)
-    around[:] = table[..., 0]
-    _blur(around, spare, passes)
-    table[..., 3] = around
-    return table, low
+    table, around = recycler.empty("packed", *high - low, 4), recycler.zeros("around", *high - low)
+    sums, grain = np.zeros(len(table)), _slabs_worth_a_thread(around)
+
+    def place(grid: Voxels, i: int, slab: np.ndarray) -> None:
+        (x, y, z), (across, deep, high) = grid.first - low, grid.values.shape
+        if x <= i < x + across:
+            slab[y : y + deep, z : z + high] = grid.values[i - x]
+
+    def copy_density(start: int, stop: int) -> None:
+        for i in range(start, stop):
+            place(grids["density"], i, around[i])
+            sums[i] = around[i].sum()
+
+    def interleave(start: int, stop: int) -> None:
+        for i in range(start, stop):
+            table[i] = 0
+            for column, name in enumerate(_NAMES):
+                place(grids[name], i, table[i, ..., column])
+            table[i, ..., 3] = around[i]
+
+    parallel(copy_density, len(table), grain=grain)
+    _blur(around, passes)
+    parallel(interleave, len(table), grain=grain)
+    return table, low, float(sums.sum())
 
 
 def _guide(
-    particles: np.ndarray,
+    particles: ParticleBuffer,
     gas: Gas,
     origin: np.ndarray,
     size: np.ndarray,
@@ -261,17 +290,16 @@ def _guide(
     It has nodes `spacing` apart from `origin` on. `breakup_kernels` describes its layers.
     """
     shape = (size / spacing).astype(int) + 2
-    layers = recycler.zeros("guide", 4, *shape, 4)
-    guide, spare = layers[:3], layers[3]
-    corner = gas.domain.corner.astype(np.float32)
-    kernels.sum_offsets(
-        particles, corner, origin.astype(np.float32), np.float32(1 / spacing), guide
-    )
+    guide = recycler.zeros("guide", 3, *shape, 4)
+    places = (each.astype(np.float32) for each in (gas.domain.corner, origin))
+    args = particles.table, particles.count, *places, np.float32(1 / spacing), guide
+    parallel(kernels.sum_offsets, 2, *args, grain=1 if particles.count > _GRAIN else 2)
     filled = np.minimum(guide[0, ..., 3], 1)
-    _blur(filled, np.empty_like(filled), _BULK_BLURS)
+    _blur(filled, _BULK_BLURS)
     for layer in guide[:2]:
-        _blur(layer, spare, _BLURS)
-    kernels.finish_guide(guide, np.float32(max_step))
+        _blur(layer, _BLURS)
+    grain = _slabs_worth_a_thread(guide[0])
+    parallel(kernels.finish_guide, len(filled), guide, np.float32(max_step), grain=grain)
     guide[0, ..., 3] = np.clip((filled - _THIN) / (_BULKY - _THIN), _MIN_BULK, 1)
     guide[2, ..., 3] = 1
     if gas.grid["has_solids"]:  # Or the noise would carry smoke through a thin wall.
@@ -285,10 +313,20 @@ def _guide(
     return guide
 
 
-def _blur(values: np.ndarray, spare: np.ndarray, passes: int) -> None:
-    """Blur an array in place along its first three axes, an even number of times."""
-    for axis in range(3):
-        rows, stride = math.prod(values.shape[:axis]), math.prod(values.shape[axis + 1 :])
-        for _ in range(passes // 2):
-            kernels.blur(values.reshape(rows, -1), stride, spare.reshape(rows, -1))
-            kernels.blur(spare.reshape(rows, -1), stride, values.reshape(rows, -1))
+def _blur(values: np.ndarray, passes: int) -> None:
+    """Blur an array in place along its first three axes, an even number of times.
+
+    Each slice goes through all its passes while it is in a core's cache.
+    """
+
+    def blur_slices(start: int, stop: int, slices: np.ndarray, axes: int) -> None:
+        own, spare = np.empty((2, *slices.shape[1:]), np.float32)
+        for each in slices[start:stop]:
+            own[:] = each
+            for axis in range(axes):
+                rows, stride = math.prod(own.shape[:axis]), math.prod(own.shape[axis + 1 :])
+                kernels.blur(own.reshape(rows, -1), stride, passes, spare.reshape(rows, -1))
+            each[:] = own
+
+    for slices, axes in ((values.swapaxes(0, 1), 1), (values, 2)):
+        parallel(blur_slices, len(slices), slices, axes, grain=_slabs_worth_a_thread(slices))

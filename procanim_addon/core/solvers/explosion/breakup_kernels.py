@@ -10,24 +10,25 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute import float4
-from ...compute.jit import bare_helper, bare_kernel, routine
+from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import (
     WIDTH,
     bits,
-    floor,
     lane_numbers,
+    load,
+    load_vec,
     maximum,
     minimum,
-    scratch,
+    splat,
     sqrt,
     store,
     vec,
     where,
 )
+from ...compute.trilinear import trilinear
 from ...compute.vectors import Lanes, Record, Vec, clamp, fraction, triple
 from ...physics.fire.shading import MAX_VALUE, Shading
-from ...physics.gas.interpolation import flat_offsets
+from ...physics.gas.layout import sum_lanes
 from .breakup_noise import PERIOD
 from .particle_rows import DEAD, HELD, REST, STATE
 
@@ -63,33 +64,44 @@ _FAR = np.float32(0.004)
 _MAX_GAIN = 2.0
 #: Texels between the two layers' patterns.
 _APART = 23.0
+#: The values of a node of the guide.
+PLANE_ROWS = 12
 _HALF, _QUARTER = np.float32(0.5), np.float32(0.25)
 
 
 @bare_kernel
 def sum_offsets(
-    particles: np.ndarray, corner: np.ndarray, origin: np.ndarray, scale: float, guide: np.ndarray
+    start: int,
+    stop: int,
+    particles: np.ndarray,
+    count: int,
+    corner: np.ndarray,
+    origin: np.ndarray,
+    scale: float,
+    guide: np.ndarray,
 ) -> None:
-    """Add each particle's steps to its rest positions to the nearest node."""
+    """Add each particle's steps to its rest positions in some layers to the nearest node."""
     _, x, y, z, _ = guide.shape
-    for n in range(particles.shape[1]):
+    for n in range(np.uint64(count)):
         i = (particles[0, n] - origin[0]) * scale + _HALF
         j = (particles[1, n] - origin[1]) * scale + _HALF
         k = (particles[2, n] - origin[2]) * scale + _HALF
         if DEAD < particles[STATE, n] < HELD and 0 <= i < x and 0 <= j < y and 0 <= k < z:
-            for layer in range(2):
-                node = guide[layer, int(i), int(j), int(k)]
+            for layer in range(np.uint64(start), np.uint64(stop)):
+                node = guide[layer, np.uint32(i), np.uint32(j), np.uint32(k)]
                 for axis in range(3):
-                    rest = particles[REST + 3 * layer + axis, n]
+                    rest = particles[REST + 3 * np.int64(layer) + axis, n]
                     node[axis] += rest - corner[axis] - particles[axis, n]
                 node[3] += 1
 
 
 @bare_kernel
-def blur(source: np.ndarray, stride: int, target: np.ndarray) -> None:
-    """Blur each row by the weights 1, 2, 1, between values that lie `stride` apart."""
-    for row in range(len(source)):
-        values, out = source[row], target[row]
+def blur(rows: np.ndarray, stride: int, passes: int, spare: np.ndarray) -> None:
+    """Blur each row an even number of times by 1, 2, 1, between values that lie `stride` apart."""
+    for turn in range(passes * len(rows)):
+        values, out = rows[turn % len(rows)], spare[turn % len(rows)]
+        if turn // len(rows) % 2:
+            values, out = out, values
         before, own, after, middle = values, values[stride:], values[2 * stride :], out[stride:]
         for n in range(len(after)):
             middle[n] = _HALF * own[n] + _QUARTER * (before[n] + after[n])
@@ -99,11 +111,11 @@ def blur(source: np.ndarray, stride: int, target: np.ndarray) -> None:
 
 
 @bare_kernel
-def finish_guide(guide: np.ndarray, max_step: float) -> None:
+def finish_guide(start: int, stop: int, guide: np.ndarray, max_step: float) -> None:
     """Turn the blurred sums into the way out, and mean steps that level off at `max_step`."""
     _, x, y, z, _ = guide.shape
     count = guide[0, :, :, :, 3]
-    for i in range(x):
+    for i in range(start, stop):
         for j in range(y):
             for k in range(z):
                 if count[i, j, k] < _FAR:
@@ -123,39 +135,29 @@ def finish_guide(guide: np.ndarray, max_step: float) -> None:
 
 
 @bare_helper
-def _pair(table: np.ndarray, rows: np.ndarray, t: Lanes) -> tuple[Vec, Lanes]:
-    """Interpolate between the rows of (n, 4) that `rows[0]` names and the next ones."""
-    (a, p), (b, q) = float4.gather(table, rows, 0, 0), float4.gather(table[1:], rows, 0, 0)
-    return a + (b - a) * t, p + (q - p) * t
-
-
-@routine
-def _trilinear(values: np.ndarray, at: Vec) -> tuple[Vec, Lanes]:
-    """Interpolate [x, y, z, 4] at sixteen points, which lie below its last layers."""
-    whole, (_, y, z, _), work = floor(at), values.shape, scratch()
-    store(work, 0, 0, flat_offsets(0, y * z, z, whole))
-    t, table, rows = at - whole, values.reshape(-1, 4), work.view(np.int32)
-    (a, p), (b, q) = _pair(table, rows, t.z), _pair(table[z:], rows, t.z)
-    (c, r), (d, s) = _pair(table[y * z :], rows, t.z), _pair(table[y * z + z :], rows, t.z)
-    a, p, c, r = a + (b - a) * t.y, p + (q - p) * t.y, c + (d - c) * t.y, r + (s - r) * t.y
-    return a + (c - a) * t.x, p + (r - p) * t.x
-
-
-@bare_helper
 def _noise_at(noise: np.ndarray, texels: Vec) -> tuple[Vec, Lanes]:
-    return _trilinear(noise, clamp(fraction(texels * (1 / PERIOD)) * PERIOD, 0.0, PERIOD - 1e-3))
+    return trilinear(noise, clamp(fraction(texels * (1 / PERIOD)) * PERIOD, 0.0, PERIOD - 1e-3))
 
 
 @bare_helper
-def _find_column(layer: np.ndarray, x: float, y: float, column: np.ndarray) -> None:
-    """Interpolate a layer of the guide between the four columns of nodes round (x, y)."""
-    i, j, out = int(x), int(y), column.reshape(-1)
-    s, t = np.float32(x - i), np.float32(y - j)
-    a, b = layer[i, j].reshape(-1), layer[i, j + 1].reshape(-1)
-    c, d = layer[i + 1, j].reshape(-1), layer[i + 1, j + 1].reshape(-1)
-    for n in range(len(out)):
-        low, high = a[n] + (b[n] - a[n]) * t, c[n] + (d[n] - c[n]) * t
-        out[n] = low + (high - low) * s
+def _find_plane(warp: Record, guide: np.ndarray, i: int, depth: int, plane: np.ndarray) -> None:
+    """Interpolate the guide along X and Z, which leaves only whole rows of `plane` to blend."""
+    x, last = i * warp.to_guide + warp.guide_origin[0], guide.shape[2] - 1
+    for node in range(last + 1):
+        for k in range(0, depth, WIDTH):
+            z = minimum(lane_numbers() + k, depth - 1) * warp.to_guide + warp.guide_origin[2]
+            for layer in range(3):
+                three, fourth = trilinear(guide[layer], vec(x, min(node, last * (1 - 1e-6)), z))
+                store(plane, node * PLANE_ROWS + 4 * layer, k, three)
+                store(plane, node * PLANE_ROWS + 4 * layer + 3, k, fourth)
+
+
+@bare_helper
+def _blend(plane: np.ndarray, row: int, k: int, t: np.float32) -> tuple[Vec, Lanes]:
+    """Interpolate four rows of a plane between one node and the next."""
+    a, b = load_vec(plane, row, k), load_vec(plane, row + PLANE_ROWS, k)
+    p, q = load(plane, row + 3, k), load(plane, row + 3 + PLANE_ROWS, k)
+    return a + (b - a) * t, p + (q - p) * t
 
 
 @bare_helper
@@ -188,54 +190,65 @@ def resample(
     guide: np.ndarray,
     noise: np.ndarray,
     fields: np.ndarray,
-    columns: np.ndarray,
+    plane: np.ndarray,
+    depth: int,
     result: np.ndarray,
+    marks: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Fill slabs of `result` [3, x, y, z] from the displaced `fields` [x, y, z, 4].
+    """Fill slabs of `result` [3, x, y, `depth` in whole lanes] from the displaced `fields`.
 
-    `columns` is work space, of the shape of one column of the guide.
+    `marks` gets the bits of the lanes that are not empty, and `sums` each slab's density. `plane`
+    is work space, with PLANE_ROWS for each node of the guide along Y.
     """
-    work, depth = scratch(), result.shape[3]
-    rows = work.view(np.int32)
     for i in range(start, stop):
+        _find_plane(warp, guide, i, depth, plane)
+        sums[i] = 0
         for j in range(result.shape[2]):
-            x = i * warp.to_guide + warp.guide_origin[0]
-            y = j * warp.to_guide + warp.guide_origin[1]
-            _find_column(guide[1], x, y, columns[1])
-            if not columns[1, :, 3].any():
-                continue
-            _find_column(guide[0], x, y, columns[0])
-            _find_column(guide[2], x, y, columns[2])
+            y, total = j * warp.to_guide + warp.guide_origin[1], splat(0.0)
+            row, t = int(y) * PLANE_ROWS, np.float32(y - int(y))
             for k in range(0, depth, WIDTH):
-                index = vec(i, j, minimum(lane_numbers() + k, depth - 1))
-                z = index.z * warp.to_guide + warp.guide_origin[2]
-                store(work, 0, 0, flat_offsets(0, 0, 0, vec(0.0, 0.0, z)))
-                second, near = _pair(columns[1], rows, fraction(z))
-                if not bits(near > 0.0):
-                    continue
-                # Nodes with no particle near them have no steps, and are left out of the mean.
-                (first, bulk), scale = (
-                    _pair(columns[0], rows, fraction(z)),
-                    1.0 / maximum(near, 1e-6),
-                )
-                outward, free = _pair(columns[2], rows, fraction(z))
-                place = index * warp.voxel + triple(warp.origin)
-                a, p = _noise_at(noise, (place + first * scale) * warp.to_texels[0])
-                b, q = _noise_at(noise, (place + second * scale) * warp.to_texels[1] + _APART)
-                curl = a * warp.weights[0] + b * warp.weights[1]
-                height = p * warp.weights[0] + q * warp.weights[1]
-                shift = curl * warp.tear - outward * (height * bulk * warp.billow)
-                at = index * warp.to_fields + triple(warp.fields_origin) + shift * (free * near)
-                at = clamp(at, triple(warp.fields_low), triple(warp.fields_high))
-                value, around = _trilinear(fields, at)
-                if not bits(value.x + value.y + value.z > 0.0):
-                    continue
-                shaded = _shaded(value, around, height, bulk, warp, shading)
-                store(work, 1, 0, shaded)
-                filled = bits(shaded.x > 0.0), bits(shaded.y > 0.0), bits(shaded.z > 0.0)
-                for grid in range(3):
-                    if not filled[grid]:
-                        continue
-                    out = result[grid, i, j, k:]
-                    for lane in range(min(WIDTH, depth - k)):
-                        out[lane] = work[1 + grid, lane]
+                shaded, (second, near) = vec(0.0, 0.0, 0.0), _blend(plane, row + 4, k, t)
+                if bits(near > 0.0):
+                    index = vec(i, j, lane_numbers() + k)
+                    (first, bulk), (outward, free) = (
+                        _blend(plane, row, k, t),
+                        _blend(plane, row + 8, k, t),
+                    )
+                    # Nodes with no particle near them have no steps, and are left out of the mean.
+                    scale = 1.0 / maximum(near, 1e-6)
+                    curl, height = _layered_noise(warp, noise, index, first * scale, second * scale)
+                    shift = curl * warp.tear - outward * (height * bulk * warp.billow)
+                    at = index * warp.to_fields + triple(warp.fields_origin) + shift * (free * near)
+                    at = clamp(at, triple(warp.fields_low), triple(warp.fields_high))
+                    value, around = trilinear(fields, at)
+                    if bits(value.x + value.y + value.z > 0.0):
+                        shaded = _shaded(value, around, height, bulk, warp, shading)
+                        shaded = where(index.z < depth, shaded, 0.0)
+                total += shaded.x
+                for grid, values in enumerate((shaded.x, shaded.y, shaded.z)):
+                    store(result[grid, i], j, k, values)
+                    marks[grid, i, j, k // WIDTH] = bits(values > 0.0)
+            sums[i] += sum_lanes(total)
+
+
+@bare_helper
+def _layered_noise(
+    warp: Record, noise: np.ndarray, index: Vec, first: Vec, second: Vec
+) -> tuple[Vec, Lanes]:
+    """Return the curl noise and the billows' height, given the steps to both rest positions."""
+    place = index * warp.voxel + triple(warp.origin)
+    a, p = _noise_at(noise, (place + first) * warp.to_texels[0])
+    b, q = _noise_at(noise, (place + second) * warp.to_texels[1] + _APART)
+    return a * warp.weights[0] + b * warp.weights[1], p * warp.weights[0] + q * warp.weights[1]
+
+
+@bare_kernel
+def scale(start: int, stop: int, density: np.ndarray, marks: np.ndarray, gain: np.float32) -> None:
+    """Multiply the marked lanes of some slabs."""
+    for i in range(start, stop):
+        for j in range(marks.shape[1]):
+            for k in range(marks.shape[2]):
+                if marks[i, j, k]:
+                    values = load(density[i], j, k * WIDTH) * gain
+                    store(density[i], j, k * WIDTH, minimum(values, MAX_VALUE))

@@ -353,7 +353,7 @@ class ParticleFire(Part):
         sizes = self._mass, self._spacing, upres, self._recycler
         grids = splat.grids(self.particles.table, opacity, domain, self._step, self._model, *sizes)
         if self._breakup:
-            return self._breakup.refined(grids, upres, self.particles.active, self._gas)
+            return self._breakup.refined(grids, upres, self.particles, self._gas)
         return grids
 
     def recorded(self, turn: Turn | None) -> Arrays:

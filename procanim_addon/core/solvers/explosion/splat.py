@@ -93,6 +93,7 @@ def grids(
     )
     x, y, z = (high - low).tolist()
     result = recycler.empty("splatted", 3, x, y, padded(z))
+    marks = np.empty((3, x, y, padded(z) // WIDTH), np.uint32)
     fades = np.zeros((3, max(result.shape[1:])), np.float32)
     for axis, fade in enumerate(edge_fades(domain, model.settings["fade"], upres)):
         fades[axis, : high[axis] - low[axis]] = fade[low[axis] : high[axis]]
@@ -110,11 +111,11 @@ def grids(
             sums = aligned(*[side + 2 * _NARROW] * 2, 4 * (padded(z) + 3 * _NARROW))
         for tile in tiles[start:stop]:
             _splat(*splatted, tile, _LINE_ROWS, sums)
-            _resolve(sums, shading, thin, fades, tile - low, result)
+            _resolve(sums, shading, thin, fades, tile - low, result, marks)
         spare.append(sums)
 
     parallel(fill, len(tiles), grain=1)
-    return trimmed(result, low, domain.voxels_to_world(voxel))
+    return trimmed(result[..., :z], low, domain.voxels_to_world(voxel), marks=marks)
 
 
 @bare_helper
@@ -284,8 +285,9 @@ def _resolve(
     fades: np.ndarray,
     tile: np.ndarray,
     result: np.ndarray,
+    marks: np.ndarray,
 ) -> None:
-    """Turn a tile's sums into that part of the grids, and clear them."""
+    """Turn a tile's sums into that part of the grids and their `marks`, and clear them."""
     rows, (_, x, y, z) = result.reshape(-1, result.shape[3]), result.shape
     voxels = sums.reshape(-1, 4)
     for a in range(sums.shape[0]):
@@ -306,5 +308,6 @@ def _resolve(
                 )
                 for grid in range(3):
                     store(rows, (grid * x + i) * y + j, k, values[grid])
+                    marks[grid, i, j, k // WIDTH] = bits(values[grid] > 0.0)
             for k in range(len(row)):
                 row[k] = 0

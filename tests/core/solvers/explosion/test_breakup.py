@@ -1,9 +1,12 @@
 """The fireball's fine detail: its noise, how that follows the smoke, and streamers."""
 
+import numba
 import numpy as np
 import pytest
 from scipy import ndimage
 
+from procanim_addon.core.compute.lanes import load_vec, store
+from procanim_addon.core.compute.trilinear import trilinear
 from procanim_addon.core.solvers.explosion import breakup, breakup_noise, particle_rows
 from support.emitter_rig import Collider, pose
 from support.explosion_rig import Rig, ball
@@ -41,7 +44,7 @@ def test_the_blur_is_that_of_scipy():
     expected = values
     for axis in (0, 0, 1, 1, 2, 2):
         expected = ndimage.convolve1d(expected, [0.25, 0.5, 0.25], axis, mode="nearest")
-    breakup._blur(values, np.empty_like(values), 2)
+    breakup._blur(values, 2)
     np.testing.assert_allclose(values, expected, atol=1e-6)
 
 
@@ -139,3 +142,18 @@ def test_streamers_leave_unbroken_spikes_all_round_the_fireball():
     assert 20 < len(far) < 0.05 * len(points)
     assert np.histogram(np.arctan2(far[:, 1], far[:, 0]), 3, (-np.pi, np.pi))[0].all()
     assert np.diff(np.sort(distances))[:-3].max() < 0.15
+
+
+def test_trilinear_interpolation_is_that_of_scipy():
+    @numba.njit
+    def interpolate(values, points, result):
+        three, fourth = trilinear(values, load_vec(points, 0, 0))
+        store(result, 0, 0, three)
+        store(result, 3, 0, fourth)
+
+    random, result = np.random.default_rng(0), np.zeros((4, 16), np.float32)
+    values = random.random((5, 3, 9, 4), np.float32)
+    points = random.random((3, 16), np.float32) * np.float32([[4], [2], [8]])
+    interpolate(values, points, result)
+    expected = [ndimage.map_coordinates(values[..., n], points, order=1) for n in range(4)]
+    np.testing.assert_allclose(result, expected, atol=1e-6)
