@@ -137,9 +137,9 @@ def _to_halves(values: np.ndarray, dropped: np.uint32) -> None:
 @bare_helper
 def _keep_filled(values: np.ndarray, parts: int, mask: np.ndarray) -> int:
     """Move the voxels that are not empty to the front, mark them, and return how many they are."""
-    count = _U(0)
+    count: Any = _U(0)
     for row in range(_U(MASK_BYTES)):
-        marks = _U(0)
+        marks: Any = _U(0)
         if parts == 1:
             for k in range(_U(SIDE)):
                 value = values[row * _U(SIDE) + k]
@@ -153,7 +153,7 @@ def _keep_filled(values: np.ndarray, parts: int, mask: np.ndarray) -> int:
                     values[count * _U(3) + part], found = value, found | (value != 0)
                 count, marks = count + _U(found), marks | _U(found) << k
         mask[row] = marks
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @bare_helper

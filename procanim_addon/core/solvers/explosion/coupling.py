@@ -242,7 +242,7 @@ def scatter(
             continue
         for n in range(run * RUN, min((run + 1) * RUN, count), WIDTH):
             fetch_ahead(coupled, n, (CELL, WEIGHTED_HEAT, CAPACITY))
-            found = False
+            found = np.bool_(False)
             for lane in range(WIDTH):
                 cell = cells[np.uint64(n + lane)]
                 is_own = np.uint32(cell - low) < np.uint32(high - low)

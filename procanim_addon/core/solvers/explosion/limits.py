@@ -23,7 +23,7 @@ from .charges_layout import DURATION, FIRST_VALUES, JET, KINDS, SHAPE, STRENGTH,
 BYTES_PER_PARTICLE = (
     4 * (2 * particle_rows.ROWS + coupling_rows.ROWS + 4) + 2 * columns.ROW.itemsize
 )
-#: Bytes a voxel with smoke in it: two frames' grids and OpenVDB's tree; and on the disk.
+#: Bytes a voxel with smoke in it: two frames' grids and a file's bytes; and on the disk.
 _VOXEL_MEMORY, _VOXEL_DISK = 40, 3
 #: Bytes a voxel of the coarser grids that `breakup` reads.
 _BREAKUP_MEMORY = 30

@@ -14,9 +14,9 @@ RUN = 256
 
 
 @bare_helper
-def key_range(keys: np.ndarray) -> tuple[int, int]:
+def key_range(keys: np.ndarray) -> tuple[np.uint32, np.uint32]:
     """Return the least and the greatest of some uint32 keys, leaving out those that are 0."""
     below, above = np.uint32(2**32 - 2), np.uint32(0)
     for n in range(len(keys)):
         below, above = min(below, np.uint32(keys[n] - 1)), max(above, keys[n])
-    return below + 1, above
+    return np.uint32(below + 1), above

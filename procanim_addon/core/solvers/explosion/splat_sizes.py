@@ -53,7 +53,8 @@ def find_radii(
 
     widest = min(max(_MAX_GAPS * gap, _MIN_RADIUS), _MAX_RADIUS)
     numbers = np.arange(1, min((_RADIUS * bin_size / _MIN_RADIUS) ** 3, radii.size) + 2)
-    by_count = np.float32([0, *np.clip(_RADIUS * bin_size / np.cbrt(numbers), _MIN_RADIUS, widest)])
+    by_count = np.clip(_RADIUS * bin_size / np.cbrt(numbers), _MIN_RADIUS, widest)
+    by_count = np.append(0, by_count).astype(np.float32)
     bounds = np.empty((2, 3, runs), np.float32)
     parallel(_find_bounds, runs, particles, bins, by_count, inv_voxel, radii, bounds, grain=_GRAIN)
     return radii, bounds

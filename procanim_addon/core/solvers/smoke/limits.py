@@ -12,7 +12,7 @@ from ...physics.fire.sources import sizes
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import expected_shape, expected_shapes, wind_bytes, window_memory
 
-#: Bytes a voxel: two frames' grids and OpenVDB's tree; and on the disk, where most are empty.
+#: Bytes a voxel: two frames' grids and a file's bytes; and on the disk, where most are empty.
 _VOXEL_MEMORY, _VOXEL_DISK = 20, 0.4
 #: Bytes a marker, and the most seconds' worth of them that are kept.
 _MARKER_MEMORY, _MARKER_SECONDS = 100, 20
