@@ -49,7 +49,7 @@ def walk(
     """Move and turn the bodies for `h` seconds, in plan."""
     steps = np.empty((len(near.order), 5))
     parallel(_find_steps, len(steps), bodies, near, walkers, walls, h, steps, grain=1024)
-    _take_steps(bodies, near.order, walkers.speed, steps)
+    parallel(_take_steps, len(steps), bodies, near.order, walkers.speed, steps, grain=16384)
 
 
 def within_reach(
@@ -109,8 +109,10 @@ def set_off(bodies: Bodies, near: Neighbourhood, walkers: Walkers, who: np.ndarr
 
 
 @bare_kernel
-def _take_steps(bodies: Bodies, order: np.ndarray, speed: np.ndarray, steps: np.ndarray) -> None:
-    for item in range(len(order)):
+def _take_steps(
+    start: int, stop: int, bodies: Bodies, order: np.ndarray, speed: np.ndarray, steps: np.ndarray
+) -> None:
+    for item in range(start, stop):
         i = order[item]
         bodies.position[i, 0] += steps[item, _X]
         bodies.position[i, 1] += steps[item, _Y]

@@ -97,7 +97,7 @@ def from_walls(grid: Grid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     distance, away = np.full(len(points), FAR, np.float32), np.zeros((len(points), 2), np.float32)
     if len(grid.segments):
         points = np.ascontiguousarray(points, float)
-        parallel(_walls, len(points), grid, points, distance, away, grain=8192)
+        parallel(_walls, len(points), grid, points, distance, away, grain=2048)
     return distance, away
 
 
@@ -146,5 +146,5 @@ def in_sight(grid: Grid, points: np.ndarray, targets: np.ndarray, margin: float)
             np.array(np.broadcast_to(each, points.shape), float, order="C")
             for each in (points, targets)
         )
-        parallel(_in_sight, len(points), grid, points, targets, float(margin), seen, grain=2048)
+        parallel(_in_sight, len(points), grid, points, targets, float(margin), seen, grain=1024)
     return seen

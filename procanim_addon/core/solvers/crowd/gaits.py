@@ -65,7 +65,7 @@ class Gaits:
                 *(agents.character, agents.size, agents.position, agents.velocity, agents.heading),
                 *(self._numbers[2], self._hears, 1 / self._rate, (done - row) / self._rate),
                 math.sqrt(job.settings["size"]),
-                grain=8192,
+                grain=2048,
             )
         self.place(agents)
 
@@ -75,13 +75,13 @@ class Gaits:
             units = self._tables[0]["unit"][agents.character] * agents.size
             moving = agents.position, agents.velocity, agents.slope, agents.present
             given = self._ramps, floor, units, *moving, frame, 1 / self._job.fps
-            parallel(stairs.follow, len(agents), *given, grain=4096)
+            parallel(stairs.follow, len(agents), *given, grain=2048)
             parallel(
                 treads.follow,
                 len(agents),
                 *(self._footings, self._ramps, self._figures, self._tables[2], self._ends, floor),
                 *(agents.size, units, *moving[:3], frame, 1 / self._job.fps, self._rate),
-                grain=4096,
+                grain=2048,
             )
         if len(floor.meshes) and self._has_animals:
             parallel(
@@ -90,7 +90,7 @@ class Gaits:
                 *(self._footholds, self._footings, self._figures, self._tables[2], floor),
                 *(self._legs[agents.character], agents.size, units, agents.position, agents.slope),
                 *(1 / self._job.fps, self._rate),
-                grain=4096,
+                grain=2048,
             )
 
     def keep_clear(
@@ -98,7 +98,7 @@ class Gaits:
     ) -> None:
         """Hold the figures off their neighbours and walls. `first` is the first agent's body."""
         given = self._figures, agents.position, first, bodies, near, walls
-        parallel(figure_spacing.keep_clear, len(near.order), *given, grain=8192)
+        parallel(figure_spacing.keep_clear, len(near.order), *given, grain=2048)
 
     def place(self, agents: Agents) -> None:
         """Give a figure to each agent that has just entered."""
@@ -135,10 +135,15 @@ class Gaits:
         """Fill in `columns.GAIT`, and correct the heading and the slope. Every agent has a row."""
         self.place(agents)
         characters, _, links = self._tables
-        stepping.write(
-            *(rows, self._figures, self._footings, characters, links),
-            *(agents.character, agents.position),
-        )
+
+        def write_some(start: int, stop: int) -> None:
+            some = slice(start, stop)
+            stepping.write(
+                *(rows[some], self._figures[some], self._footings[some], characters, links),
+                *(agents.character[some], agents.position[some]),
+            )
+
+        parallel(write_some, len(rows), grain=8192)
 
     def state(self) -> Arrays:
         return {

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .agents import Agents
+from ...compute.jit import parallel
+from .agents import Agents, rows_of
 from .columns import HEADING_UNIT, ROW, SIZE_UNIT, SLOPE_UNIT, SPEED_UNIT
 
 
@@ -14,7 +15,14 @@ def _short(values: np.ndarray, unit: float) -> np.ndarray:
 
 def to_rows(agents: Agents) -> np.ndarray:
     """Return a row for every agent, entered or not, with all but the gait's columns."""
-    rows, ids = np.zeros(len(agents), ROW), np.arange(len(agents))
+    rows = np.zeros(len(agents), ROW)
+    parallel(_fill, len(rows), agents, rows, grain=16384)
+    return rows
+
+
+def _fill(start: int, stop: int, agents: Agents, rows: np.ndarray) -> None:
+    agents, rows = rows_of(agents, slice(start, stop)), rows[start:stop]
+    ids = np.arange(start, stop)
     for axis, name in enumerate("xyz"):
         rows[name] = agents.position[:, axis]
         rows["v" + name] = _short(agents.velocity[:, axis], SPEED_UNIT)
@@ -22,4 +30,3 @@ def to_rows(agents: Agents) -> np.ndarray:
     rows["heading"] = _short(agents.heading, HEADING_UNIT)
     rows["slope_x"], rows["slope_y"] = _short(agents.slope, SLOPE_UNIT).T
     rows["size"], rows["character"] = np.rint(agents.size * SIZE_UNIT), agents.character
-    return rows

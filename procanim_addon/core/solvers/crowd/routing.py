@@ -169,7 +169,7 @@ class Routes:
     def settle(self, agents: Agents) -> None:
         """Put the agents on the floor, and set their slopes. One with none keeps its height."""
         tables = self.floor, self._terrain.walker, agents.position, agents.slope
-        parallel(_settle, len(agents), *tables, grain=4096)
+        parallel(_settle, len(agents), *tables, grain=1024)
 
     def guide(self, agents: Agents, inputs: Chunk, now: float) -> Guidance:
         """Return the guidance at the frame `now`."""
@@ -247,7 +247,7 @@ class Routes:
             self._fields[goal] = marching.march(terrain.grid, cost, region)
         way = way or Guidance(np.empty((count, 2), np.float32), np.empty(count, np.float32))
         tables = terrain.grid, self._fields[goal], position, chosen, way.distance, way.direction
-        parallel(marching.read, len(chosen), *tables, grain=4096)
+        parallel(marching.read, len(chosen), *tables, grain=1024)
         return way
 
     def _period(self, least: float, inputs: Chunk) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...base.job import Chunk, Job
-from ...compute.jit import bare_kernel
+from ...compute.jit import bare_kernel, parallel
 from ...physics.avoidance.bodies import NO_WALL, Bodies
 from ...physics.avoidance.parting import leave_walls
 from .. import group
@@ -78,9 +78,16 @@ class Walls:
 
     def hold(self, order: np.ndarray) -> None:
         """Find the fixed walls where the bodies in `order` now are, and move them out of those."""
+        moves: list[float] = []
+
+        def leave(start: int, stop: int) -> None:
+            moves.append(leave_walls(self._bodies.position, order[start:stop], self.fixed))
+
         for _ in range(2):
             self._find_fixed()
-            if leave_walls(self._bodies.position, order, self.fixed) < _NOTICEABLE:
+            moves.clear()
+            parallel(leave, len(order), grain=16384)
+            if max(moves, default=0) < _NOTICEABLE:
                 break
 
     def _find_fixed(self) -> None:
