@@ -84,7 +84,7 @@ class PROCANIM_OT_fill_with_grains(Operator, bpy.types.Operator):
 
     def run(self, context: bpy.types.Context) -> None:
         emitter = api.fill_with_grains(context.object)
-        if grain_floor.is_missing(emitter):
+        if grain_floor.is_missing_under_fill(emitter):
             grain_floor.add(emitter)
         select_only(context, emitter)
 

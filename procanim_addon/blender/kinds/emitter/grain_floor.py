@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import bpy
+import numpy as np
 
 from ...assets import props
 from ...base import units
-from ...base.placement import world_matrix
+from ...base.placement import world_bounds, world_matrix
 from ...scene import colliders, simulation
 from .grain_setup import world_points
 
@@ -18,6 +19,22 @@ _SETTINGS = {"shape": "plane", "endless": True, "restitution": 0.2, "friction": 
 def is_missing(obj: bpy.types.Object) -> bool:
     """Return whether an emitter's particles fall, and nothing can stop them."""
     return simulation.stored(obj).gravity[2] < 0 and not colliders.acting_on(obj)
+
+
+def is_missing_under_fill(obj: bpy.types.Object) -> bool:
+    """Return whether a filled mesh has no collider under it. It may have a plough beside it."""
+    points = world_points(simulation.stored(obj).source_object or obj)[0] / units.of(obj)
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    return not any(_may_be_under(collider, centre) for collider in colliders.acting_on(obj))
+
+
+def _may_be_under(collider: colliders.Collider, point: np.ndarray) -> bool:
+    if collider.obj.find_armature():  # A character wades through grains, and carries none.
+        return False
+    bounds = world_bounds([collider.obj])
+    if bounds is None or colliders.stored(collider.owner).endless:
+        return True
+    return bool((bounds[0] <= point).all() and (point[:2] <= bounds[1][:2]).all())
 
 
 def add(obj: bpy.types.Object) -> bpy.types.Object:

@@ -152,6 +152,17 @@ def test_fill_with_grains_packs_the_artists_object_on_a_floor(shot, shape):
     assert (positions[:, 2] - radii).min() >= api.colliders()[0].location.z - 1e-4
 
 
+@pytest.mark.parametrize(
+    ("location", "floors"), [((3, 0, 0), 1), ((0, 0, 3), 1), ((0, 0, -3), 0), ((0, 0, 0), 0)]
+)
+def test_a_fill_gets_a_floor_unless_a_collider_is_under_or_round_it(scene, location, floors):
+    bpy.ops.mesh.primitive_cube_add(location=location)
+    api.add_collider(bpy.context.object)
+    bpy.ops.mesh.primitive_cube_add(size=1)
+    bpy.ops.procanim.fill_with_grains()
+    assert len(api.colliders()) == 1 + floors
+
+
 def test_the_estimates_and_live_follow_the_volume_that_is_filled(shot):
     bpy.ops.mesh.primitive_cube_add(size=1)
     cube = api.add("emitter", bpy.context.object, fill=True, radius=0.005)
