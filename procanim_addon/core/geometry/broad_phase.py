@@ -26,6 +26,7 @@ from ..compute.lanes import (
     minimum,
     reduce_max,
     scratch,
+    splat,
     store,
     vec,
 )
@@ -162,21 +163,23 @@ def fit_leaves(
     for leaf in range(leaves * part // parts, leaves * (part + 1) // parts):
         i = tree.first + leaf * WIDTH
         at, node = i * _ROWS, tree.levels[0] + leaf
-        fresh = gather(displacements, indices, 0, i)[1]
-        for corner in range(1, forest.corners[number]):
+        fresh = splat(0.0)
+        for corner in range(forest.corners[number] if since else 0):
             fresh = maximum(fresh, gather(displacements, indices, corner, i)[1])
-        store(table, 0, at + _FRESH * WIDTH, fresh)
-        forest.fresh[0, node] = bits(fresh > 0.0) != 0
-        if since and not forest.fresh[0, node]:
+        if since and not bits(fresh > 0.0):
+            store(table, 0, at + _FRESH * WIDTH, fresh)
+            forest.fresh[0, node] = 0
             continue
         low = end_low = vec(np.inf, np.inf, np.inf)
         high = end_high = -low
         for corner in range(forest.corners[number]):
             now = gather(positions, indices, corner, i)[0]
-            move = gather(displacements, indices, corner, i)[0]
+            move, is_fresh = gather(displacements, indices, corner, i)
             begin, end = now - move * since, now + move * steps
-            low, high = minimum(low, begin), maximum(high, begin)
+            low, high, fresh = minimum(low, begin), maximum(high, begin), maximum(fresh, is_fresh)
             end_low, end_high = minimum(end_low, end), maximum(end_high, end)
+        store(table, 0, at + _FRESH * WIDTH, fresh)
+        forest.fresh[0, node] = bits(fresh > 0.0) != 0
         _fit_leaf(forest, at, node, 0, Box(low, high))
         _fit_leaf(forest, at, node, BOX_ROWS, Box(end_low, end_high))
 

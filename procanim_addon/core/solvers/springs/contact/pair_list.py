@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ....compute import spin_barrier
-from ....compute.jit import bare_helper, bare_kernel, parallel
+from ....compute.jit import bare_helper, bare_kernel
 from ....compute.lanes import WIDTH
 from ....geometry.broad_phase import Forest, fit_branches, fit_leaves
 from ..task_counts import task_count
 from .detection import Found, drop_fresh_pairs, find, store_groups
 from .layout import Layout
-from .pairs import FIRST, measure, measure_new
+from .pairs import FIRST, measure
 from .records import Contacts, Pairs, new_pairs
 from .shapes import EDGES, FACES, VERTICES
 from .shares import label, share_out
 
-# The rounds of a listing (see `spin_barrier`).
+# The rounds of a listing (see `spin_barrier`). One with no trees only measures the old pairs.
 _REFIT, _FIND, _STORE, _DONE = range(4)
 #: What one search has room for, and what it found.
 _TALLY = np.dtype(
@@ -30,6 +30,8 @@ _CANDIDATES, _PAIRS_AN_ITEM = 1 << 16, 4
 _MIN_ITEMS = 4000
 #: In seconds, roughly: what each of the members' items costs a new list, and a renewal.
 _LISTING_TIME, _RENEWAL_TIME = 8e-8, 8e-9
+#: And what it costs to measure a group.
+_MEASURE_TIME = 1e-7
 _TREES = VERTICES, EDGES, FACES
 _ROWS_A_GROUP = [len(table) for table in new_pairs(1)]
 
@@ -59,11 +61,6 @@ def append(contacts: Contacts, more: list[Pairs]) -> Contacts:
             slot[:] = table
         contacts.control["groups"] = total
     return contacts
-
-
-def measure_all(contacts: Contacts) -> None:
-    """Measure every pair afresh, after the positions were changed outside the substeps."""
-    parallel(measure_new, int(contacts.control["groups"][0]), contacts, grain=400)
 
 
 class _Space(NamedTuple):
@@ -108,22 +105,32 @@ class Finder:
         else:
             trees, steps, layout.swept_steps = layout.trees(moving, _TREES), (substeps, 0), substeps
         tasks = task_count(self._tasks, self._items * (_RENEWAL_TIME if renews else _LISTING_TIME))
-        tallies, threads = self._tallies, spin_barrier.thread_count(tasks)
-        while True:
-            candidates = np.empty((threads, 2, self._candidates), np.int32)
-            space = _Space(tallies, *self._found, candidates)
-            args = tasks, trees, layout.forest, self._searches, *steps, space, contacts
-            whole = np.zeros(1, bool)
-            spin_barrier.run_on_threads(_run_rounds, tasks, *args, whole)
-            if whole[0]:
-                return contacts
+        tallies = self._tallies
+        while not self._run(contacts, tasks, trees, *steps):
             # With room to spare in every search, or each would overflow in its turn.
             counts = np.add(tallies["close"], tallies["others"])
             tallies["room"] = np.maximum(tallies["room"], 2 * counts)
             self._candidates = max(self._candidates, 2 * int(tallies["candidates"].max()))
             self._make_room()
             groups = contacts.control["groups"][0] + (-(-counts // WIDTH)).sum()
-            contacts, trees = _with_room(contacts, int(groups)), trees[:0]
+            contacts = _with_room(contacts, int(groups))
+        return contacts
+
+    def measure_all(self, contacts: Contacts) -> None:
+        """Measure every pair afresh, after the positions were changed outside the substeps."""
+        tasks = task_count(self._tasks, int(contacts.control["groups"][0]) * _MEASURE_TIME)
+        # In the listing's kernel, since one of its own would compile `measure` once more.
+        self._run(contacts, tasks, self._member_trees[:0], 0, 0)
+
+    def _run(
+        self, contacts: Contacts, tasks: int, trees: np.ndarray, substeps: int, since: int
+    ) -> bool:
+        """Run the rounds, and return whether there was room for all that they found."""
+        candidates = np.empty((spin_barrier.thread_count(tasks), 2, self._candidates), np.int32)
+        space, whole = _Space(self._tallies, *self._found, candidates), np.zeros(1, bool)
+        args = tasks, trees, self._layout.forest, self._searches, substeps, since, space, contacts
+        spin_barrier.run_on_threads(_run_rounds, tasks, *args, whole)
+        return bool(whole[0])
 
 
 @bare_helper
@@ -181,7 +188,10 @@ def _run_rounds(
                     fit_leaves(forest, tree, task, tasks, paths, strides, substeps, since)
                 groups = contacts.control[0].groups
                 first, last = groups * task // tasks, groups * (task + 1) // tasks
-                drop_fresh_pairs(points, contacts.pairs, first, last)
+                if len(trees):
+                    drop_fresh_pairs(points, contacts.pairs, first, last)
+                else:
+                    measure(contacts, first, last, np.int64(FIRST))
             for number in range(task, 0 if phase == _REFIT else len(searches), tasks):
                 search, tally, found = (
                     searches[number],
@@ -206,7 +216,7 @@ def _run_rounds(
                     whole[0] = _allot_groups(space, contacts)
                 else:
                     share_out(contacts)
-                following = phase + 1 if phase == _REFIT or whole[0] else _DONE
+                following = phase + 1 if (phase == _REFIT and len(trees)) or whole[0] else _DONE
                 spin_barrier.begin(barrier, following)
                 break
         if not spin_barrier.wait(barrier, phase):

@@ -12,7 +12,7 @@ import numpy as np
 
 from ....compute.bits import trailing_zeros
 from ....compute.float4 import gather
-from ....compute.jit import bare_helper, bare_kernel, routine
+from ....compute.jit import bare_helper, routine
 from ....compute.lanes import (
     WIDTH,
     bits,
@@ -230,12 +230,6 @@ def _measure_group(contacts: Contacts, group: int, mode: int) -> None:
     store(data, top + SLACK, 0, slack)
     pairs.masks[group, ACTIVE], pairs.masks[group, CROSSING] = bits(active), bits(crossing)
     pairs.masks[group, SQUEEZED] = bits(active & (distance < separation * _SQUEEZED))
-
-
-@bare_kernel
-def measure_new(start: int, stop: int, contacts: Contacts) -> None:
-    """Measure the groups `start` to `stop` at the present positions."""
-    measure(contacts, start, stop, np.int64(FIRST))
 
 
 @bare_helper

@@ -24,7 +24,7 @@ def label(contacts: Contacts, group: int) -> None:
     vertices, masks = contacts.pairs.vertices, contacts.pairs.masks
     top, patches = 4 * group, contacts.shares.patches
     second = top + (1 if contacts.pairs.kinds[group] == VERTEX_FACE else 2)
-    patch, own = np.int64(COLLIDERS_PATCH), _ALL_LANES
+    patch, own = np.int64(COLLIDERS_PATCH), np.int64(_ALL_LANES)
     for side in range(2):
         first, last = (second, top + 4) if side else (top, second)
         rows = as_one_row(vertices[first:last])[0]

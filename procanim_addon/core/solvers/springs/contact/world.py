@@ -117,7 +117,7 @@ class World:
         calm = calm and not points.flags.any() and not any(rows.any() for rows in snagged)
         self._last = frame_substeps if calm else self._first + interval.substeps
         if calm and not moved and 0 < self._first < self._horizon:
-            pair_list.measure_all(self.contacts)
+            self._finder.measure_all(self.contacts)
             self.renew(0)
             return False
         control["groups"] = control["crossed"] = points.flags[:] = 0

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.solvers.springs.contact import pair_list, records
+from procanim_addon.core.solvers.springs.contact.detection import SEARCH
+from procanim_addon.core.solvers.springs.contact.layout import Layout
+from procanim_addon.core.solvers.springs.contact.shapes import Shape
 
 _U, _V = (each.ravel() for each in np.meshgrid(*[np.linspace(0, 1, 401)] * 2))
 
@@ -24,7 +27,9 @@ def test_distances_and_weights(kind):
     contacts.points.positions[:, :3] = points.reshape(-1, 3)
     pairs.kinds[0], pairs.vertices[:] = kind, np.arange(64).reshape(4, 16)
     contacts = pair_list.append(contacts, [pairs])
-    pair_list.measure_all(contacts)
+    nothing, positions = np.zeros((0, 3), np.int32), points.reshape(-1, 3)
+    cloud = Shape(positions, np.arange(64)[:, None], nothing[:, :2], nothing, nothing)
+    pair_list.Finder(Layout([cloud], []), np.zeros(0, SEARCH)).measure_all(contacts)
 
     data = contacts.pairs.data
     expected = [nearest(kind, *points[:, lane]) for lane in range(16)]
