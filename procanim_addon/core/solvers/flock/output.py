@@ -15,6 +15,7 @@ from ...compute.float4 import scatter
 from ...compute.jit import kernel, parallel
 from ...compute.lane_memory import prefetch
 from ...compute.lanes import WIDTH, bits, floor, load, load_vec, minimum, splat, vec
+from ...compute.recycling import Recycler
 from ...compute.vectors import triple
 from ...physics.flocking.boid_state import (
     DRIFT,
@@ -45,7 +46,9 @@ def _two_shorts(_: Any, low: Any, high: Any) -> Any:
     return low(low, high), generate
 
 
-def to_points(state: np.ndarray, count: int, origin: np.ndarray, startle_roll: float) -> np.ndarray:
+def to_points(
+    state: np.ndarray, count: int, origin: np.ndarray, startle_roll: float, memory: Recycler
+) -> np.ndarray:
     """Return the boids as POINT records in id order, in world space.
 
     `startle_roll` is the roll in radians at the height of a startle.
@@ -53,11 +56,11 @@ def to_points(state: np.ndarray, count: int, origin: np.ndarray, startle_roll: f
     if len(state) > DRIFT:
         state = state.copy()
         state[VELOCITY : VELOCITY + 3] += state[DRIFT:]
-    points, broken = np.empty(count + 1, POINT), np.zeros(1, bool)
-    args = state, origin, math.tan(startle_roll / 2), points.view(np.float32).reshape(-1, 4), broken
+    floats, broken = memory.empty("points", 2 * count + 2, 4), np.zeros(1, bool)
+    args = state, origin, math.tan(startle_roll / 2), floats, broken
     parallel(_pack, state.shape[1] // WIDTH, *args, grain=512)
     refuse_non_finite(broken[0])
-    return points[:-1]
+    return floats.reshape(-1).view(POINT)[:-1]
 
 
 def refuse_non_finite(is_broken: bool) -> None:

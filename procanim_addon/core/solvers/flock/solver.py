@@ -15,6 +15,7 @@ from ...base.job import SAMPLES_PER_FRAME, Arrays, Chunk, Job
 from ...base.settings import Values
 from ...compute.jit import aligned
 from ...compute.padding import padded
+from ...compute.recycling import Recycler
 from ...compute.vectors import Record
 from ...geometry.neighbours import new_query
 from ...geometry.point_bvh import PointBvh
@@ -85,7 +86,7 @@ class Solver:
         self._bvh = PointBvh(self._count, len(self._boids))
         self._rules = aligned(RULE_ROWS, padded(self._count))
         self._avoidance = aligned(OBSTACLE_ROWS, padded(self._count))
-        self._startle_roll = settings["startle_roll"]
+        self._startle_roll, self._memory = settings["startle_roll"], Recycler()
         self._obstacles = None
         if self._has_colliders:
             # Only here, so that a flock without colliders starts as soon as it can.
@@ -211,7 +212,7 @@ class Solver:
     def _points(self) -> np.ndarray:
         if self._herd:
             return self._herd.points()
-        points = to_points(self._boids, self._count, self._origin, self._startle_roll)
+        points = to_points(self._boids, self._count, self._origin, self._startle_roll, self._memory)
         return self._birds.extended(points) if self._birds else points
 
     def _stateful(self) -> list[_Stateful]:
