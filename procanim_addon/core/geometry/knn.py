@@ -43,6 +43,7 @@ _SLACK = 1.1
 _REGION_LEAVES, _REGION_MARGIN = 8, 1.25
 #: A workspace's `span` has the number of leaves in the region, and the first that it is not round.
 _COUNT, _END = range(2)
+_LARGEST = np.finfo(np.float32).max
 
 _Box: TypeAlias = tuple[np.float32, ...]  # As in `knn_intrinsics`.
 
@@ -92,7 +93,8 @@ def _enter_region(
             lower = np.float32(points.boxes[LOW + axis, np.uint64(ahead)] - margin)
             higher = np.float32(points.boxes[HIGH + axis, np.uint64(ahead)] + margin)
             low, high = lower if lower < low else low, higher if higher > high else high
-        region[LOW + axis], region[HIGH + axis] = low, high
+        # An infinite region would touch even the empty boxes that pad the tree.
+        region[LOW + axis], region[HIGH + axis] = low, high if high < _LARGEST else _LARGEST
     box = region[0], region[1], region[2], region[3], region[4], region[5]
     # A level at a time from the root. Tests and appends have a loop each, since a load that
     # follows a store to an unknown address waits for it.

@@ -80,11 +80,11 @@ def test_a_far_straggler_hides_nobody():
     assert_equals_brute_force(PointBvh(300, 3).rebuild(table), 1.5, 5)
 
 
-def nearest_from(points, guesses, start=0):
+def nearest_from(points, guesses, start=0, radius=2.0):
     count = points.tree["count"]
     nearest, row = np.full((count, 7), -1), aligned(1, padded(count))
     row[0, :count] = guesses
-    warm_started(points, new_query(2.0, 7), row, nearest, start)
+    warm_started(points, new_query(radius, 7), row, nearest, start)
     return nearest
 
 
@@ -101,6 +101,11 @@ def assert_nearest_in_order(points, nearest):
 def test_the_fast_path_gives_the_nearest_in_order(count, guess):
     points = PointBvh(count, 3).rebuild(cloud(count))
     assert_nearest_in_order(points, nearest_from(points, guess))
+
+
+def test_the_fast_path_takes_an_infinite_range():
+    points = PointBvh(300, 3).rebuild(cloud(300))
+    assert_nearest_in_order(points, nearest_from(points, np.inf, radius=np.inf))
 
 
 def test_the_fast_path_does_not_depend_on_where_a_thread_starts():
