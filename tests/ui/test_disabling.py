@@ -27,6 +27,13 @@ from support.helpers import assert_plays, camera, empty, reopen, save, shown
 from support.simulation_cases import walker
 
 
+@pytest.fixture(autouse=True)
+def _no_driver_namespace_left():
+    """Once `traces` has looked at that, the bpy wheel hangs on exit unless a file is loaded."""
+    yield
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+
+
 def is_ours(function):
     return getattr(function, "__module__", "").startswith("procanim_addon")
 
