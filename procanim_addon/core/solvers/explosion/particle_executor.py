@@ -22,7 +22,7 @@ from .coupling_rows import CELL
 from .runs import RUN
 
 #: Small enough for a block's rows and its part of the gas to stay in a core's cache.
-_BLOCK = 4096
+_BLOCK = 8192
 #: With more threads than this, blocks are as large as can be, or they would queue for the GIL.
 _MANY_THREADS = 12
 #: The fewest particles or cells that are worth a thread.

@@ -13,7 +13,7 @@ import numpy as np
 from ...cache.grids import Voxels
 from ...compute import float4, pool
 from ...compute.bits import trailing_zeros
-from ...compute.jit import aligned, bare_helper, bare_kernel, parallel
+from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lane_math import fma
 from ...compute.lane_memory import prefetch
 from ...compute.lanes import (
@@ -45,7 +45,7 @@ from .runs import RUN
 from .splat_sizes import find_radii
 
 #: Tiles for each thread; and their least and greatest side in voxels. Small ones share many splats.
-_TILES, _MIN_TILE, _MAX_TILE = 5, 12, 48
+_TILES, _MIN_TILE, _MAX_TILE = 3, 12, 64
 #: A voxel sums its soot, weight, heat and flame side by side, so lanes hold this many along Z. Most
 #: splats are no wider. They are added whole, for which a tile has a margin of as many voxels.
 _NARROW = WIDTH // 4
@@ -102,13 +102,12 @@ def grids(
     # The middle has the most particles, and so goes first.
     corners = corners[np.argsort(np.square(2 * corners + side - (x, y, z)).sum(axis=1))]
     tiles = np.stack([low + corners, np.minimum(low + corners + (side, side, z), high)], axis=1)
-    spare: list[np.ndarray] = []
+    # One for each thread.
+    size = side + 2 * _NARROW, side + 2 * _NARROW, 4 * (padded(z) + 3 * _NARROW)
+    spare = list(recycler.zeros("sums", min(pool.THREADS, len(tiles)), *size))
 
     def fill(start: int, stop: int) -> None:
-        try:
-            sums = spare.pop()
-        except IndexError:
-            sums = aligned(*[side + 2 * _NARROW] * 2, 4 * (padded(z) + 3 * _NARROW))
+        sums = spare.pop()
         for tile in tiles[start:stop]:
             _splat(*splatted, tile, _LINE_ROWS, sums)
             _resolve(sums, shading, thin, fades, tile - low, result, marks)

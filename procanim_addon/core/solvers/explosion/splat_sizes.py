@@ -48,7 +48,7 @@ def find_radii(
     scale = np.float32(inv_voxel / bin_size)
     parallel(_find_bins, runs, particles, opacity, scale, counts, radii, ranges, grain=_GRAIN)
     bins = np.zeros(counts.prod() + 1, np.uint32)
-    grain = len(bins) // min(pool.threads_now(), runs // _GRAIN + 1) + 1
+    grain = max(len(bins) // min(pool.threads_now(), runs // _GRAIN + 1), 1)
     parallel(_count, len(bins), radii.view(np.uint32)[0], ranges, bins, grain=grain)
 
     widest = min(max(_MAX_GAPS * gap, _MIN_RADIUS), _MAX_RADIUS)
