@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import importlib
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import bpy
@@ -117,10 +116,6 @@ class Adapter:
         """
         return {}
 
-    def changing(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
-        """Return those of `meshes` that may change their topology (see `Surface.series`)."""
-        return []
-
     def channels(self, obj: bpy.types.Object) -> list[Channel]:
         """Return the numeric properties of other objects that it needs, keyed or not."""
         return []
@@ -206,6 +201,5 @@ def request(obj: bpy.types.Object) -> Request:
     groups = (getattr(simulation.stored(obj), name) for name in kind.vertex_groups)
     bodies = {obj: tuple(filter(None, groups))} if kind.result.moves_own_vertices else {}
     own = Request([obj, *adapter.inputs(obj)], adapter.meshes(obj), adapter.channels(obj), bodies)
-    own = replace(own, changing=frozenset(adapter.changing(obj)))
     further = adapter.further_request(obj)
     return joined([own, further]) if further.placed else own

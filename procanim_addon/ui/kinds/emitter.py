@@ -11,6 +11,7 @@ from ...blender.kinds.emitter.grain_materials import MATERIALS
 from ...blender.kinds.emitter.look import ENOUGH_TRANSPARENCY
 from ...blender.scene import simulation
 from ...blender.scene.products import has_baked_surface
+from ...blender.scene.roles import WITH_FACES
 from ..base import PASSED, OnSimulation, Operator, declare, select_only
 
 
@@ -39,7 +40,7 @@ class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
 
 def _can_dissolve(obj: bpy.types.Object) -> bool:
     is_points = simulation.is_simulation(obj) and not has_baked_surface(obj)
-    return obj.type in ("MESH", "CURVE", "FONT", "SURFACE") and not is_points
+    return obj.type in WITH_FACES and not is_points
 
 
 def _to_dissolve(obj: bpy.types.Object | None) -> list[bpy.types.Object]:
@@ -79,7 +80,7 @@ class PROCANIM_OT_fill_with_grains(Operator, bpy.types.Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         obj = context.object
-        has_shape = obj is not None and obj.type in ("MESH", "FONT", "CURVE", "SURFACE", "META")
+        has_shape = obj is not None and obj.type in (*WITH_FACES, "META")
         return context.mode == "OBJECT" and has_shape and not simulation.is_simulation(obj)
 
     def run(self, context: bpy.types.Context) -> None:

@@ -53,8 +53,8 @@ class FlockAdapter(Adapter):
             fitting.fit(obj)
 
     def further_request(self, obj: bpy.types.Object) -> Request:
-        requests = fields.request(obj), guide_arrays.request(obj), goal_arrays.request(obj)
-        role, request = table.role_of(obj), joined([*requests])
+        requests = [fields.request(obj), guide_arrays.request(obj), goal_arrays.request(obj)]
+        role, request = table.role_of(obj), joined(requests)
         return joined([request, ground_arrays.request(obj, role)]) if role else request
 
     def inputs(self, obj: bpy.types.Object) -> list[bpy.types.Object]:

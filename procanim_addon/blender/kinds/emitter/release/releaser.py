@@ -14,9 +14,9 @@ from .....core.solvers.emitter.release import settings as names
 from ....sampling import series_arrays
 from ....sampling.samples import Request, Samples
 from ....scene import mesh_inputs, simulation
+from ....scene.roles import WITH_FACES
 from .vanishing import can_vanish
 
-_WITH_FACES = ("MESH", "CURVE", "FONT", "SURFACE", "META")
 #: By how an empty is displayed. Any other is a sphere.
 _SHAPES = {"CUBE": "box", "SINGLE_ARROW": "half-space"}
 #: What is emitted once there is something to release it.
@@ -39,7 +39,7 @@ def after_edit(obj: Object, setting: Setting) -> Values:
 def _shape(releaser: Object | None) -> str:
     if releaser is None:
         return "none"
-    if releaser.type in _WITH_FACES or mesh_inputs.instanced(releaser):
+    if releaser.type in (*WITH_FACES, "META") or mesh_inputs.instanced(releaser):
         return "mesh"
     return _SHAPES.get(releaser.empty_display_type, "sphere")
 

@@ -13,6 +13,7 @@ from ....nodes import playback
 from ....nodes.builder import Builder
 from ....results.geometry import Points
 from ....scene import simulation, vanishing
+from ....scene.roles import WITH_FACES
 from . import remains
 
 _NAME = "ProcAnim Vanish"
@@ -21,7 +22,7 @@ _INPUTS = {"Geometry": "Geometry", "Files": "String", "Frame Rate": "Float"}
 
 def can_vanish(source: Object) -> bool:
     """Return whether an object can take the modifier."""
-    return source.type in ("MESH", "CURVE", "FONT", "SURFACE") and not simulation.is_linked(source)
+    return source.type in WITH_FACES and not simulation.is_linked(source)
 
 
 def follow(player: NodesModifier, vanishes: bool) -> None:
