@@ -33,7 +33,7 @@ class _Hit(NamedTuple):
 
 
 @bare_helper
-def _ellipsoid_distance(local: Vec, half: Vec, elliptical: int) -> tuple[Lanes, Vec]:
+def ellipsoid_distance(local: Vec, half: Vec, elliptical: int) -> tuple[Lanes, Vec]:
     """Return the distance and normal to an ellipsoid, or to an ellipse if z is zero."""
     local = where(dot(local, local) > 1e-20, local, vec(1e-10, 0.0, 0.0))
     if not elliptical:
@@ -63,14 +63,14 @@ def signed_distance(collider: Record, point: Vec, skin: Lanes, edges: bool) -> t
     if collider.endless:
         return local.z, matrix_row(collider.axes, 2)
     if collider.shape == SPHERE:
-        distance, normal = _ellipsoid_distance(local, half, collider.elliptical)
-        return distance, _to_world(collider, normal)
+        distance, normal = ellipsoid_distance(local, half, collider.elliptical)
+        return distance, direction_to_world(collider, normal)
 
     behind = skin * -ON_FRONT if collider.shape == PLANE else splat(0.0)
     top = where(local.z >= behind, 1.0, -1.0)
     if collider.shape == CYLINDER:
         flat = vec(local.x, local.y, 0.0)
-        wall, sides = _ellipsoid_distance(flat, vec(half.x, half.y, half.x), collider.elliptical)
+        wall, sides = ellipsoid_distance(flat, vec(half.x, half.y, half.x), collider.elliptical)
         gaps = vec(wall, wall, local.z * top - half.z)
         rim = (gaps.x > 0.0) & (gaps.z > 0.0)
     else:
@@ -83,11 +83,11 @@ def signed_distance(collider: Record, point: Vec, skin: Lanes, edges: bool) -> t
     along_x = ~cap & (gaps.x >= distance)
     along_y = ~cap & (gaps.y >= distance) if collider.shape == CYLINDER else ~cap & ~along_x
     face = vec(where(along_x, 1.0, 0.0), where(along_y, 1.0, 0.0), where(cap, 1.0, 0.0))
-    normal = _to_world(collider, face * signs)
+    normal = direction_to_world(collider, face * signs)
     if edges and bits(rim):
         # Past an edge, the faces' planes are blended by how far past each the point is.
         past = maximum(gaps, 0.0) * signs
-        blend = _to_world(collider, past)
+        blend = direction_to_world(collider, past)
         scale = 1.0 / maximum(length(blend), TINY)
         distance = where(rim, dot(past, past) * scale, distance)
         normal = where(rim, blend * scale, normal)
@@ -95,7 +95,7 @@ def signed_distance(collider: Record, point: Vec, skin: Lanes, edges: bool) -> t
 
 
 @bare_helper
-def _to_world(collider: Record, v: Vec) -> Vec:
+def direction_to_world(collider: Record, v: Vec) -> Vec:
     axes = collider.axes
     return matrix_row(axes, 0) * v.x + matrix_row(axes, 1) * v.y + matrix_row(axes, 2) * v.z
 

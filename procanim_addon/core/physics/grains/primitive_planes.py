@@ -9,7 +9,7 @@ from ...compute.lanes import bits, dot, load, load_vec, maximum, splat, vec, whe
 from ...compute.vectors import Lanes, Mask, Record, Vec, triple
 from ..colliders.hits import skin_width
 from ..colliders.motion import matrix_row, to_end_of_step, transform
-from ..colliders.primitives import _ellipsoid_distance, _to_world, signed_distance
+from ..colliders.primitives import direction_to_world, ellipsoid_distance, signed_distance
 from ..colliders.records import World
 from ..colliders.settings import BOX, CYLINDER, PLANE, SPHERE
 from ..colliders.sweep import distance_to_bounds
@@ -89,8 +89,8 @@ def _add_walls(
         earlier = vec(0.0, 0.0, 0.0)
         for end in range(2):
             local = transform(collider.axes, offset + path * end) * vec(1.0, 1.0, height)
-            distance, outward = _ellipsoid_distance(local, half, collider.elliptical)
-            normal = -_to_world(collider, outward)
+            distance, outward = ellipsoid_distance(local, half, collider.elliptical)
+            normal = -direction_to_world(collider, outward)
             gap = -distance - radius - dot(normal, path) * end
             new = lanes & (dot(normal, earlier) < _SAME)
             _add_if_near(grains, leaf, new, collider, normal, gap, path, step)
