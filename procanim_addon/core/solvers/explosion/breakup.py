@@ -74,8 +74,8 @@ _AFTERGLOW = 0.45
 #: The most by which the layers age faster in a frame, to fall into step in a loop; and
 #: the weight under which one may be changed for that.
 _HURRY, _FAINT = 0.04, 0.4
-#: The speed is that of one particle in so many.
-_SAMPLE_STRIDE = 97
+#: The speed is that of at most about so many particles. Far fewer would make the pace uneven.
+_SAMPLE = 10_000
 #: The fewest values that are worth a thread.
 _GRAIN = 60_000
 _IN_LOOP = "breakup.loop"
@@ -125,7 +125,8 @@ class Breakup:
         clouds = self._clouds()
         is_calm = self._coarsens and _is_spent(clouds)
         self._calm = self._calm + 1 / self._fps if is_calm else 0.0
-        sample = np.hstack([particles[:, ::_SAMPLE_STRIDE] for particles, _ in clouds])
+        stride = 1 + sum(particles.shape[1] for particles, _ in clouds) // _SAMPLE
+        sample = np.hstack([particles[: STATE + 1, ::stride] for particles, _ in clouds])
         free = (sample[STATE] != DEAD) & (sample[STATE] < HELD)
         squares = np.sum(sample[VELOCITY : VELOCITY + 3, free].astype(float) ** 2)
         distance = math.sqrt(squares / max(free.sum(), 1)) / self._fps
