@@ -21,11 +21,16 @@ def _compiler(cache: bool = False, **hints: bool) -> Any:
     known = None
     with suppress(AttributeError):
         known = numba.njit(lambda: None).targetdescr.options
-    hints = {name: value for name, value in hints.items() if hasattr(known, name)}
-    return numba.njit(cache=cache, nogil=cache, error_model="numpy", **hints)
+    hints["no_cfunc_wrapper"] = True
+    options: dict[str, Any] = {name: hint for name, hint in hints.items() if hasattr(known, name)}
+    if kernel_cache.is_shipped_numba():
+        from .inlining import Compiler
+
+        options["pipeline_class"] = Compiler
+    return numba.njit(cache=cache, nogil=cache, error_model="numpy", **options)
 
 
-_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER = {"no_cpython_wrapper": True}
 #: For functions that Python calls. Without the GIL, the writer and the watchdog run meanwhile.
 kernel = _compiler(cache=True)
 #: For functions that only kernels call, which may take and return lanes.

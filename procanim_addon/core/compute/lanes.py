@@ -20,11 +20,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
+    infer_getattr,
     intrinsic,
     lower_builtin,
+    lower_getattr_generic,
     models,
-    overload_attribute,
     register_model,
     type_callable,
 )
@@ -32,6 +34,7 @@ from numba.extending import (
 WIDTH = 16
 SCRATCH_ROWS = 64
 
+_AXES = {"x": 0, "y": 1, "z": 2}
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _LAYOUTS = {
@@ -227,21 +230,19 @@ def dot(_: Any, a: Any, b: Any) -> Any:
     return LANES(a, b), generate
 
 
-def _axis_attribute(name: str, axis: int) -> None:
-    @intrinsic
-    def extract(_: Any, value: Any) -> Any:
-        return LANES(value), lambda context, ops, signature, args: ops.extract_value(args[0], axis)
+@infer_getattr
+class _Axes(AttributeTemplate):
+    """Types `.x`, `.y` and `.z`. As overloads, they would be compiled anew at each use."""
 
-    @overload_attribute(_Simd, name, inline="always")
-    def attribute(value: Any) -> Any:
-        def implementation(value: Any) -> Any:
-            return extract(value)
+    key = VEC
 
-        return implementation
+    def generic_resolve(self, _: Any, name: str) -> _Simd | None:
+        return LANES if name in _AXES else None
 
 
-for _axis, _name in enumerate("xyz"):
-    _axis_attribute(_name, _axis)
+@lower_getattr_generic(_Simd)
+def _axis(context: Any, builder: Any, kind: Any, value: ir.Value, name: str) -> ir.Value:
+    return builder.extract_value(value, _AXES[name])
 
 
 def addresses_of(
