@@ -9,6 +9,7 @@ from . import (
     crowd,
     curves,
     emitter,
+    first_click,
     flock,
     gas,
     grains,
@@ -34,6 +35,7 @@ _OTHERS = {
     "motion": motion.CASES,
     "curves": curves.CASES,
     "live": live.CASES,
+    "first_click": first_click.CASES,
 }
 CASES: dict[str, Case] = _SIMULATIONS | {n: c for each in _OTHERS.values() for n, c in each.items()}
 _CORES = {case: projection.case(CASES[baked]) for case, (_, baked) in PROJECTED.items()}
