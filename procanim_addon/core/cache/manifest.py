@@ -158,7 +158,7 @@ def _wrong_field(manifest: Manifest, declared: DeclaredSettings | None) -> str:
         "created": 0 <= manifest.created < 1e10,
         "frame_start": abs(manifest.frame_start) <= LAST_FRAME,
         "frame_end": manifest.frame_start <= manifest.frame_end <= LAST_FRAME,
-        "finished": 0 <= manifest.finished <= len(manifest.frames),
+        "finished": 0 <= manifest.finished <= manifest.last_frame - manifest.frame_start + 1,
         "flaws": is_valid_summary(manifest.flaws),
         "chunk_hashes": all(isinstance(item, str) for item in manifest.chunk_hashes),
         "unrepeating": all(isinstance(item, str) for item in manifest.unrepeating),
