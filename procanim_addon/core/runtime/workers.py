@@ -46,6 +46,7 @@ class Work:
         #: None while it runs, 0 if it ended in order, and otherwise the worker's exit code.
         self.returncode: int | None = None
         self._stopping = self._closed = False
+        self._threads = 0
         self._begin()
 
     def _begin(self) -> None:
@@ -53,6 +54,8 @@ class Work:
         self._child = self._worker.child
         self._child.mark_log()
         self._child.send(self._order)
+        if self._threads:
+            self._child.send({"threads": self._threads})
 
     @property
     def process(self) -> subprocess.Popen[bytes]:
@@ -72,6 +75,7 @@ class Work:
     def limit_threads(self, count: int) -> None:
         """Have it keep no more than so many threads busy from now on."""
         if self.running():
+            self._threads = count
             self._child.send({"threads": count})
 
     def ask_to_stop(self) -> None:
