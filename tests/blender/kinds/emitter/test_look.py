@@ -142,7 +142,8 @@ def test_no_file_is_looked_for_without_a_bake_even_if_the_switch_is_passed_over(
     (switch,) = (
         node
         for node in bpy.data.node_groups[".ProcAnim Tumble"].nodes
-        if node.bl_idname == "GeometryNodeSwitch" and node.input_type == "GEOMETRY"
+        if node.bl_idname == "GeometryNodeSwitch"
+        and node.inputs[0].links[0].from_node.bl_idname == "FunctionNodeStringLength"
     )
     switch.id_data.links.remove(switch.inputs[0].links[0])
     switch.inputs[0].default_value = True
@@ -417,9 +418,10 @@ def test_each_demo_fills_its_cameras_view_wherever_the_cursor_is(scene, preset):
     obj = api.add_demo(preset)
     if api.settings(obj)["release_object"]:  # None has left on the first frame.
         api.update(obj, show_waiting=True, burst=5000)
-    api.bake(obj, frames=(1, 1))
-    go_to(1)
-    positions = api.read_frame(obj, 1)["position"]
+    frame = 24 if api.settings(obj)["goal"] else 1  # The logo's embers start on the floor.
+    api.bake(obj, frames=(1, frame))
+    go_to(frame)
+    positions = api.read_frame(obj, frame)["position"]
     seen = np.array([world_to_camera_view(scene, scene.camera, Vector(p)) for p in positions[::7]])
     inside = seen[np.all((seen > 0) & (seen < (1, 1, np.inf)), axis=1)]
     assert len(inside) > max(0.4 * len(seen), 40)
