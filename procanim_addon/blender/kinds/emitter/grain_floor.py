@@ -8,7 +8,7 @@ import numpy as np
 from ...assets import props
 from ...base import units
 from ...base.placement import world_bounds, world_matrix
-from ...scene import colliders, simulation
+from ...scene import colliders, simulation, vanishing
 from .grain_setup import world_points
 
 #: How far under a point the floor is, in metres, to leave room for a pile.
@@ -23,7 +23,7 @@ def is_missing(obj: bpy.types.Object) -> bool:
 
 def is_missing_under_fill(obj: bpy.types.Object) -> bool:
     """Return whether a filled mesh has no collider under it. It may have a plough beside it."""
-    points = world_points(simulation.stored(obj).source_object or obj)[0] / units.of(obj)
+    points = world_points(vanishing.source_of(obj))[0] / units.of(obj)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     return not any(_may_be_under(collider, centre) for collider in colliders.acting_on(obj))
 

@@ -8,7 +8,7 @@ import bpy
 
 from ....core.base.settings import Setting
 from ....core.solvers.emitter.look import CHILD, MAIN, OFFSPRING
-from ...scene import simulation
+from ...scene import simulation, vanishing
 from ..panel_hooks import MODEL_BUTTONS, Button, Layout, PanelHooks, Sidebar
 from . import grain_floor, look
 from .grain_materials import MATERIALS
@@ -52,7 +52,7 @@ class EmitterHooks(PanelHooks):
         self, obj: bpy.types.Object, setting: Setting
     ) -> bpy.types.Object | None:
         if setting.name in ("density_group", "release_group"):
-            return simulation.stored(obj).source_object or obj
+            return vanishing.source_of(obj)
         return None
 
 
