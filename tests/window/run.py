@@ -89,6 +89,7 @@ def main():
             started = [pool.submit(with_flocks)]
             for kind in ("explosion", "snow", "springs", "emitter", "motion", "smoke", "crowd"):
                 started.append(pool.submit(in_window, f"{kind}.py", 2100, pictures))
+            started.append(pool.submit(in_window, "particles.py", 2100, pictures))
             for script in ("curves.py", "colliders.py"):
                 started.append(pool.submit(in_window, script, 900, pictures))
             for each in started:
