@@ -42,7 +42,7 @@ def threads_now() -> int:
     return min(THREADS, thread_share.limit)
 
 
-@functools.lru_cache(256)
+@functools.lru_cache(32)  # A step repeats a few counts. Those of particles seldom come again.
 def _split(count: int, grain: int, threads: int) -> tuple[Pieces, int]:
     """Return the pieces of range(count), and how many threads are worth waking for them."""
     smallest = max(grain, -(-count // max(_MOST_PIECES, 2 * threads)))
