@@ -63,7 +63,7 @@ def scenario():
         circle = bpy.context.object
         bpy.ops.procanim.add(kind="emitter")
     sparks = bpy.context.object
-    api.update(sparks, guide=circle, loop=True, child_look=True)
+    api.update(sparks, guide=circle, loop=True, child_look="own")
     open_only("emitter", "Goal", "Forces", "Time", "Child Look")
     api.bake(sparks)
     scene.frame_set(36)

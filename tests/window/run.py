@@ -77,10 +77,9 @@ def main():
 
         def with_flocks():
             none_yet = Path(folder, "first kernels")  # So that it has to compile.
-            in_window("clicks.py", 1200, pictures, Path(folder, "clicks"), kernels=none_yet)
-            for script in ("live.py", "wedges.py", "publishing.py", "film.py"):
-                in_window(script, 1200, pictures)
-            in_window("takes.py", 1400, pictures)
+            in_window("clicks.py", 1400, pictures, Path(folder, "clicks"), kernels=none_yet)
+            for script in ("live.py", "wedges.py", "publishing.py", "film.py", "takes.py"):
+                in_window(script, 1400, pictures)
             in_window("panels.py", 2100, pictures)
             headless(Path(folder))
 
