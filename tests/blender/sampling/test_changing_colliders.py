@@ -192,11 +192,11 @@ def test_text_that_changes_kicks_nothing():
     def counter(nodes, inputs):
         frame = nodes.node("GeometryNodeInputSceneTime")["Frame"]
         text = nodes.node("FunctionNodeValueToString", nodes.math("MULTIPLY", frame, 0.5))["String"]
-        letters = nodes.node("GeometryNodeStringToCurves", text, 2.0, align_x="CENTER")
+        letters = nodes.node("GeometryNodeStringToCurves", text, 2.0)
         faces = nodes.geo("FillCurve", nodes.geo("RealizeInstances", letters["Curve Instances"]))
         return nodes.node("GeometryNodeExtrudeMesh", faces, Individual=False)["Mesh"]
 
-    with_nodes(digits := mesh(), counter)
+    with_nodes(digits := mesh(location=(-0.5, 0, 0)), counter)
     api.add_collider(digits)
     obj = sprinkled(0.5, size=3, gravity=(0, 0, 0), radius=0.01)
     api.bake(obj)
