@@ -12,8 +12,8 @@ from pathlib import Path
 from . import grain_scene as scene
 from .measures import Figures
 
-#: The contact spring, over a mean grain's weight per radius, for the full count. It is the softest
-#: that keeps the resting pile's overlaps under 5% of a diameter.
+#: The contact spring, over a mean grain's weight per radius, for the full count. It is so soft that
+#: the resting pile's worst overlap is about 5% of a diameter, which is our own bound.
 STIFFNESS = 1000.0
 #: Steps in the contact of two of the smallest grains: the fewest with which the pile comes to rest.
 STEPS_A_CONTACT = 5.0
