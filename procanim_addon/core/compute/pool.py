@@ -10,7 +10,10 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
+import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -20,12 +23,21 @@ THREADS = resources.threads()
 
 #: A call has at most so many pieces, or two for each thread if that is more.
 _MOST_PIECES = 64
+#: In seconds: about how long a piece holds up the others as it starts and hands the GIL over.
+_DISPATCH = 1e-5
+#: What is left after each call of a kernel's greatest need for pieces. Some are busy only at times.
+_MEMORY = 0.9
 #: Each thread that joins a call wakes so many others, so that none has to wake them all.
 FAN_OUT = 3
 #: In seconds. Each sleep of a thread that waits for a round is twice as long as its last.
 _FIRST_SLEEP, _LONGEST_SLEEP = 1e-4, 1e-2
 
 Pieces = tuple[tuple[int, int], ...]
+
+#: On Windows a thread's own clock ticks only every 16 ms.
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
+#: How many pieces a kernel is worth, by the kernel and the bits in its count.
+_worth: dict[tuple[Any, int], float] = {}
 
 
 def parallel(function: Callable[..., Any], count: int, *args: Any, grain: int) -> None:
@@ -34,7 +46,36 @@ def parallel(function: Callable[..., Any], count: int, *args: Any, grain: int) -
     Threads take pieces as they fall idle, since the cost of a piece varies with density and one
     core is often busy writing. Each item's result must not depend on the piece that it falls in.
     """
-    run_pieces(function, *_split(count, grain, threads_now()), args)
+    threads = threads_now()
+    most = max(_MOST_PIECES, 2 * threads)
+    if threads > 1 and count >= 2 * grain and hasattr(function, "py_func"):
+        _run_kernel(function, int(count), grain, threads, most, args)
+    else:
+        run_pieces(function, *_split(count, grain, threads, most), args)
+
+
+def _run_kernel(
+    kernel: Callable[..., Any], count: int, grain: int, threads: int, most: int, args: tuple
+) -> None:
+    """Run a compiled kernel in no more pieces than its last calls were worth.
+
+    Pieces start one at a time, so n of them end after n * _DISPATCH + work / n at best. That is
+    least where n is the root of work / _DISPATCH.
+    """
+    key, seconds = (kernel, count.bit_length()), []
+
+    def timed(start: int, stop: int) -> None:
+        began = _clock()
+        kernel(start, stop, *args)
+        seconds.append(_clock() - began)
+
+    if worth := _worth.get(key):
+        most = min(most, 2 ** round(math.log2(worth)))
+    run_pieces(timed, *_split(count, grain, threads, most), ())
+    if worth is None:  # The first call may have loaded the kernel, so it does not count.
+        _worth[key] = 0
+    else:
+        _worth[key] = max(math.sqrt(sum(seconds) / _DISPATCH), _MEMORY * worth, 1)
 
 
 def threads_now() -> int:
@@ -42,15 +83,15 @@ def threads_now() -> int:
     return min(THREADS, thread_share.limit)
 
 
-@functools.lru_cache(32)  # A step repeats a few counts. Those of particles seldom come again.
-def _split(count: int, grain: int, threads: int) -> tuple[Pieces, int]:
+@functools.lru_cache(64)  # A step repeats a few counts. Those of particles seldom come again.
+def _split(count: int, grain: int, threads: int, most: int) -> tuple[Pieces, int]:
     """Return the pieces of range(count), and how many threads are worth waking for them."""
-    smallest = max(grain, -(-count // max(_MOST_PIECES, 2 * threads)))
+    smallest = max(grain, -(-count // most))
     size, ends = max(smallest, -(-count // (6 * threads))), [0]
     while left := count - ends[-1]:
         # The last pieces are smaller, so that no thread waits long for another to finish.
         ends.append(ends[-1] + min(max(left // (2 * threads), smallest), size, left))
-    return tuple(itertools.pairwise(ends)), min(threads, count // size)
+    return tuple(itertools.pairwise(ends)), min(threads, len(ends) - 1, count // grain)
 
 
 def run_pieces(function: Callable[..., Any], pieces: Pieces, threads: int, args: tuple) -> None:
