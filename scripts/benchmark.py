@@ -1,6 +1,6 @@
 """Time ProcAnim beside Blender's own solvers, in one run. docs/benchmarks.md gives the method.
 
-python scripts/benchmark.py [--only NAME ... | --all] [--docs | --report FOLDER] [--from FILE]
+python scripts/benchmark.py [--only NAME ... | --all] [--docs | --report FOLDER] [--resume]
 """
 
 from __future__ import annotations
@@ -13,12 +13,16 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from functools import partial
 from pathlib import Path
 
-from benchmarks import catalogue, chart, measures, pages, record
+from benchmarks import catalogue, chart, measures, pages, record, scenes
 from benchmarks.measures import Figures
 from tooling import environment, errors
+
+#: Several times what the longest case takes, so that one that hangs does not hold up the rest.
+_LIMIT_SECONDS = 900
 
 
 def _options() -> argparse.Namespace:
@@ -35,7 +39,12 @@ def _options() -> argparse.Namespace:
         help=f"cases, or the groups {', '.join(catalogue.GROUPS)}; "
         f"by default {', '.join(catalogue.USUAL)}",
     )
-    which.add_argument("--all", dest="only", action="store_const", const=[*catalogue.GROUPS])
+    which.add_argument("--all", action="store_true", help="measure every figure afresh")
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="leave out the cases whose figures --docs or --from has already",
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
     parser.add_argument(
         "--report", type=Path, metavar="FOLDER", help="write benchmarks.md, .svg and .json here"
@@ -52,9 +61,12 @@ def _options() -> argparse.Namespace:
         metavar="FILE",
         help="start from these figures, and measure nothing but what --only names",
     )
-    parser.add_argument("--rounds", type=int, metavar="N", help="time each of our bakes N times")
     parser.add_argument(
-        "--peer-rounds", type=int, default=1, metavar="N", help="run each peer N times"
+        "--rounds",
+        type=int,
+        default=measures.ROUNDS,
+        metavar="N",
+        help="time each bake and each peer N times, except the large bakes",
     )
     parser.add_argument(
         "--work",
@@ -66,29 +78,32 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     if options.frames < 2:
         parser.error("--frames must be 2 or more, as the first frame is only the starting state")
-    counts = options.rounds, options.peer_rounds, options.work
+    counts = options.rounds, options.work
     if any(count is not None and count < 1 for count in counts):
-        parser.error("--rounds, --peer-rounds and --work must be 1 or more")
+        parser.error("--rounds and --work must be 1 or more")
+    if options.resume and not (options.docs or options.earlier):
+        parser.error("--resume needs the figures so far: add --docs, or --from FILE")
     if options.work and (options.json or options.report or options.docs or sys.platform != "linux"):
         parser.error("--work needs Linux, and measures no time for a file to keep")
     return options
 
 
-def _variables(case: str, options: argparse.Namespace) -> dict[str, str]:
+def _variables() -> dict[str, str]:
+    """Return a case's environment: all cores, and AVX2, which is what most artists have."""
     variables = {name: text for name, text in os.environ.items() if name != "NUMBA_NUM_THREADS"}
-    return variables | (record.avx2() if case in catalogue.WITH_AVX2 or options.work else {})
+    return variables | record.avx2()
 
 
 def _measure(case: str, options: argparse.Namespace) -> Figures | None:
     """Return a case's figures, or None if it fails. A peer's are those of its median run."""
-    if not catalogue.is_peer(case):
+    if case not in catalogue.PEERS:
         return _measure_once(case, options)
     runs = []
-    for _ in range(options.peer_rounds):
+    for _ in range(options.rounds):
         if not (figures := _measure_once(case, options)):
             return figures
         runs.append(figures)
-    runs.sort(key=lambda figures: figures.get("ms_a_frame") or figures["bake_s"])
+    runs.sort(key=lambda figures: figures["ms_a_frame"])
     return runs[len(runs) // 2] | {"rounds": len(runs)}
 
 
@@ -98,8 +113,14 @@ def _measure_once(case: str, options: argparse.Namespace) -> Figures | None:
     command = [sys.executable, __file__, *(f"--{n}={v}" for n, v in passed.items() if v)]
     with tempfile.TemporaryDirectory() as folder:
         command += ["--only", case, "--in", folder]
-        variables = _variables(case, options) | {"TMPDIR": folder}
-        subprocess.run(command, check=False, stdout=subprocess.DEVNULL, env=variables)
+        variables = _variables() | {"TMPDIR": folder}
+        limit = None if options.work else _LIMIT_SECONDS
+        try:
+            subprocess.run(
+                command, check=False, stdout=subprocess.DEVNULL, env=variables, timeout=limit
+            )
+        except subprocess.TimeoutExpired:
+            print(f"{case} was stopped after {limit} s.", file=sys.stderr)
         result = Path(folder, "result.json")
         return json.loads(result.read_text()) if result.exists() else None
 
@@ -110,13 +131,17 @@ def _measure_here(case: str, options: argparse.Namespace) -> None:
         from benchmarks.work import recording
 
         measures.method = partial(recording.listed, threads=options.work)
-    elif options.rounds:
-        measures.method = lambda obj, frames, _: measures.median_bake(
-            obj, frames, options.rounds, warm=True
-        )
-    figures = catalogue.CASES[case](options.frames, folder := options.folder)
-    (folder / "result.json").write_text(json.dumps(figures))
-    os._exit(0)  # bpy 4.5 can hang on its way out.
+    elif case in scenes.LARGE:
+        measures.method = measures.single_bake
+    else:
+        measures.method = partial(measures.median_bake, rounds=options.rounds)
+    try:
+        figures = catalogue.CASES[case](options.frames, options.folder)
+        (options.folder / "result.json").write_text(json.dumps(figures))
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)  # bpy 4.5 can hang on its way out.
 
 
 def _write(results: record.Record, options: argparse.Namespace) -> None:
@@ -136,13 +161,15 @@ def _write(results: record.Record, options: argparse.Namespace) -> None:
 def main() -> int:
     options = _options()
     files = [pages.ROOT / pages.FIGURES] * options.docs + [options.earlier] * bool(options.earlier)
-    cases = catalogue.named(options.only or (() if files else catalogue.USUAL))
+    usual = catalogue.GROUPS if options.all else () if files else catalogue.USUAL
+    cases = catalogue.named(options.only or usual)
     if cases and importlib.util.find_spec("bpy") is None:
         return environment.hand_over(environment.prepare(dev=False), [__file__, *sys.argv[1:]])
     if options.folder:
         _measure_here(cases[0], options)
 
-    results = record.load(*files)
+    results = record.Record() if options.all and not options.resume else record.load(*files)
+    cases = [case for case in cases if not (options.resume and case in results.cases)]
     _write(results, options)  # A path that cannot be written shows now, not after the first case.
     failed = []
     for case in cases:
@@ -152,17 +179,17 @@ def main() -> int:
             failed.append(case)
         elif figures:
             results.cases[case] = figures
-            results.machines[case] = record.this_machine(_variables(case, options))
+            results.machines[case] = record.this_machine(_variables())
             _write(results, options)
         text = ", ".join(f"{key} {value:.4g}" for key, value in (figures or {}).items())
         lack = "failed" if figures is None else "skipped: it needs another Blender, Linux or files"
         print(f"{case:<26}{time.monotonic() - began:4.0f} s  {text or lack}", flush=True)
     if not options.docs:
-        print(f"\n{pages.report(results)}", *catalogue.comparisons(results.cases), sep="\n")
+        print(f"\n{pages.report(results)}")
     if failed:
         raise errors.SetupError(
             f"these cases failed, for the reasons above: {' '.join(failed)}. "
-            "Run them again with --only, and keep the others' figures with --from."
+            "Run them again with --only, and keep the others' figures with --docs or --from."
         )
     return 0
 

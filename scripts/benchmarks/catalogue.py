@@ -3,72 +3,80 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 
 from . import (
-    clothes,
     crowd,
     curves,
     emitter,
     first_click,
     flock,
     gas,
-    grains,
     live,
     motion,
     sampling,
+    scenes,
     scrubbing,
-    short,
+    side_by_side,
     smoke,
-    springs,
 )
-from .measures import Case, Figures
-from .scenes import LONG, PROJECTED, TENFOLD
+from .measures import Case
+from .scenes import SHORT, Comparison, Shot
 from .work import projection
 
-_SIMULATIONS = flock.CASES | emitter.CASES | springs.CASES | clothes.CASES | gas.CASES | smoke.CASES
-_SIMULATIONS |= crowd.CASES
-_OTHERS = {
-    "short": short.PEERS | short.OURS,
-    "sand": grains.CASES,
-    "scrubbing": scrubbing.CASES,
-    "sampling": sampling.CASES,
-    "motion": motion.CASES,
-    "curves": curves.CASES,
-    "live": live.CASES,
-    "first_click": first_click.CASES,
+_STREAMS = Shot("Crowd, two streams", 96, crowd.streams)
+_PARTS: dict[str, Case] = {
+    "step": flock.step,
+    "step_dense": partial(flock.step, density=100),
+    "step_straggler": partial(flock.step, straggler=True),
+    "emitter_steady": emitter.steady,
+    "plume_in_large_box": replace(SHORT["plume"], run=partial(smoke.bake, scene="plume", box=4)),
+    "crowd_streams": _STREAMS,
+    "peer_streams": replace(_STREAMS, run=crowd.rvo),
+    "snowdrift": Shot("The `snowdrift` preset", 48, partial(gas.demo, preset="snowdrift")),
 }
-CASES: dict[str, Case] = _SIMULATIONS | {n: c for each in _OTHERS.values() for n, c in each.items()}
-_CORES = {case: projection.case(CASES[baked]) for case, (_, baked) in PROJECTED.items()}
-CASES |= _CORES
+_OTHERS: dict[str, dict[str, Case]] = {
+    "live": live.CASES,
+    "scrubbing": scrubbing.CASES,
+    "motion": motion.CASES,
+    "sampling": sampling.CASES,
+    "curves": curves.CASES,
+    "parts": _PARTS,
+}
+CASES: dict[str, Case] = {
+    **SHORT,
+    **{scene.peer: replace(SHORT[scene.ours], run=scene.run_peer) for scene in scenes.PEERED},
+    "explosion_pace": replace(SHORT["short_explosion"], run=gas.pace),
+    **first_click.CASES,
+    **{case: partial(projection.projected, shot) for case, shot in scenes.PROJECTED.items()},
+    **{case: partial(projection.checked, shot) for case, shot in scenes.CHECKED.items()},
+    "side_by_side": Shot("Side by side", 96, side_by_side.compare),
+    **scenes.LARGE,
+    **scenes.TENTHS,
+    **{name: case for cases in _OTHERS.values() for name, case in cases.items()},
+}
+#: The cases of other solvers than ours. Each of their runs needs a new process.
+PEERS = {case for case in CASES if case.startswith("peer_")}
 
-_SCENES = [case for scene in LONG for case in (scene.peer, scene.ours)]
-_TENFOLD = [case for _, case, _ in TENFOLD]
+
+def _both_sides(compared: Iterable[Comparison]) -> list[str]:
+    return [case for scene in compared for case in (scene.ours, scene.peer)]
+
+
+#: In the order of a whole run, which has the most telling figures first. Cases whose times are
+#: compared are next to each other, as the machine's speed drifts.
 GROUPS = {
-    "scenes": _SCENES,
-    "tenfold": _TENFOLD,
-    "cores": list(_CORES),
-    "short_ours": list(short.OURS),
-    "short_peers": list(short.PEERS),
-    "clothes": list(clothes.CASES),
-    "smoke": list(smoke.CASES),
-    "crowd": list(crowd.CASES),
-    "variants": [case for case in _SIMULATIONS if case not in _SCENES + _TENFOLD],
+    "reference": [*_both_sides(scenes.REFERENCE), "explosion_pace"],
+    "first_click": list(first_click.CASES),
+    "cores": [*scenes.PROJECTED, *scenes.CHECKED, "side_by_side"],
+    "further": _both_sides(scenes.FURTHER),
+    "sizes": [
+        name for case in scenes.TIMED_ONCE for name in (scenes.LARGE[case].tenth, case) if name
+    ],
     **{group: list(cases) for group, cases in _OTHERS.items()},
 }
-#: Cases whose kernels are compiled for AVX2, which most artists have, even if there is AVX-512.
-WITH_AVX2 = {*short.OURS, *short.PEERS, *_CORES}
-USUAL = ("short",)
-
-
-def is_peer(case: str) -> bool:
-    return case.startswith(("blender_", "liggghts", "pyrvo"))
-
-
-def comparisons(results: dict[str, Figures]) -> list[str]:
-    """Return the lines in which each subject compares its cases."""
-    kinds = flock, emitter, grains, springs, clothes, gas, smoke, crowd
-    subjects = *kinds, motion, curves, live, sampling
-    return [line for subject in subjects for line in subject.comparisons(results)]
+USUAL = ("reference",)
 
 
 def named(names: Iterable[str]) -> list[str]:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 
 from . import scenes, tables
 from .record import Record
-from .scenes import Scene
 from .typesetting import number
-from .work.projection import CORES
+from .work.model import CORES
 
 _WIDTH, _MARGIN, _NAMES, _GUTTER = 920, 20, 200, 22
 #: The height of a bar with its gap, and the room after the longest bar for its label.
@@ -19,6 +18,8 @@ _PITCH, _LABEL = 14, 62
 _INK, _FAINT, _RULE = "#1f2328", "#59636e", "#d8dee4"
 #: Okabe and Ito's, which people who are colour-blind can tell apart.
 _OURS, _PEER, _PROJECTED = "#0072b2", "#a5adb6", ("#e69f00", "#d55e00", "#cc79a7")
+#: Of the projections, those with work enough for many cores.
+_CHARTED = [f"cores_{case}" for case in scenes.LARGE if f"cores_{case}" in scenes.PROJECTED]
 
 
 @dataclass(frozen=True)
@@ -76,48 +77,42 @@ def _band(names: list[tuple[str, str]], panels: list[_Panel], y: float) -> tuple
     return shapes, y + _MARGIN
 
 
-def _against_peers(record: Record, listed: Sequence[Scene], title: str) -> _Band:
-    f, series = record.figure, {"ProcAnim": _OURS, "Blender": _PEER}
-    listed = [scene for scene in listed if tables.ratio(f, scene) > 0]
+def _against_peers(record: Record) -> _Band:
+    f, series = record.figure, {"ProcAnim": _OURS, "The peer": _PEER}
+    listed = [scene for scene in scenes.PEERED if tables.ratio(f, scene) > 0]
     names = [
         (s.name, f"{number(f(s.ours, 'frames'))} frames, against {s.peer_name}") for s in listed
     ]
-    times = [[f(s.ours, "ms_a_frame"), f(s.peer, "ms_a_frame")] for s in listed]
+    times = [[tables.seconds(f, s.ours), tables.seconds(f, s.peer)] for s in listed]
     memory = [[tables.peak(f, s.ours), f(s.peer, "peak_mb")] for s in listed]
     ratios = [[tables.ratio(f, scene)] for scene in listed]
     return names, [
-        _Panel(f"{title}: times faster", {"Measured": _OURS}, ratios),
-        _Panel("Milliseconds a frame", series, times),
+        _Panel("Times faster", {"Measured": _OURS}, ratios),
+        _Panel("Whole bake, s", series, times),
         _Panel("Peak memory, MB", series, memory),
     ]
 
 
 def _on_more_cores(record: Record) -> _Band:
-    f, cases = record.figure, [case for case in scenes.PROJECTED if case in record.cases]
-    names = [(scenes.PROJECTED[case][0], f"{number(f(case, 'frames'))} frames") for case in cases]
-    check = [
-        [f(c, f"{w}_1_s") / f(c, f"{w}_2_s") for w in ("measured", "projected")] for c in cases
-    ]
-    far = [[f(c, "projected_2_s") / f(c, f"projected_{n}_s") for n in CORES] for c in cases]
+    f, cases = record.figure, [case for case in _CHARTED if case in record.cases]
+    names = [(scenes.PROJECTED[case].name, f"{number(f(case, 'frames'))} frames") for case in cases]
+    paths = [[100 * f(case, "path_s") / f(case, "work_s")] for case in cases]
+    gains = [[f(c, "work_s") / f(c, f"projected_{n}_s") for n in CORES] for c in cases]
     many = {f"{cores} cores": colour for cores, colour in zip(CORES, _PROJECTED, strict=True)}
     return names, [
-        _Panel("Two cores against one", {"Measured": _OURS, "Projected": _PEER}, check),
-        _Panel("Against two cores: a projection only", many, far),
+        _Panel("Critical path, % of the work", {f"{max(CORES)} threads": _OURS}, paths),
+        _Panel("Against one core: a projection only", many, gains),
     ]
 
 
 def svg(record: Record) -> str:
     """Return the chart of a run."""
     shapes, y = [], float(_MARGIN)
-    for names, panels in (
-        _against_peers(record, scenes.SHORT, "Short shots"),
-        _against_peers(record, scenes.LONG, "Long shots"),
-        _on_more_cores(record),
-    ):
+    for names, panels in (_against_peers(record), _on_more_cores(record)):
         if names:
             band, y = _band(names, panels, y)
             shapes += band
-    cases = [*(scene.ours for scene in (*scenes.SHORT, *scenes.LONG)), *scenes.PROJECTED]
+    cases = [*(scene.ours for scene in scenes.PEERED), *_CHARTED]
     for machine in dict.fromkeys(filter(None, map(record.machines.get, cases))):
         shapes.append(_text(_MARGIN, y, machine, fill=_FAINT))
         y += _PITCH

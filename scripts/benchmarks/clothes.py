@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from . import measures, wardrobe
-from .measures import Case, Figures
+from .measures import Figures
 from .wardrobe import PINS, Dressed
 
-_FRAMES = 48
+_Build = Callable[[int, Path], Dressed]
 #: The peer's tuning: its steps a frame, its collision passes, and its distances in metres.
 _QUALITY, _COLLISION_QUALITY, _DISTANCE = 10, 3, 0.004
 #: In metres. A shorter edge's stretch says nothing about the cloth.
@@ -104,9 +104,12 @@ def _select(*objects: Any) -> None:
     layer.objects.active = objects[0]
 
 
-def _cloth(scene: Dressed, frames: int, _: Path) -> Figures:
+def peer(frames: int, folder: Path, build: _Build) -> Figures:
     import bpy
 
+    if not os.environ.get(wardrobe.ASSETS):
+        return {}
+    scene = build(frames, folder)
     # Two of Blender's cloths push each other only as parts of one mesh: as colliders of each other
     # they would be a dependency cycle.
     _select(*scene.garments)
@@ -125,13 +128,16 @@ def _cloth(scene: Dressed, frames: int, _: Path) -> Figures:
     return measures.play(frames, judge.look) | judge.figures()
 
 
-def _bake(scene: Dressed, frames: int, folder: Path) -> Figures:
+def bake(frames: int, folder: Path, build: _Build, judged: bool = True) -> Figures:
     """Time a bake with just what the sidebar's buttons give, and the pins."""
     import bpy
 
     import procanim_addon
     from procanim_addon import api
 
+    if not os.environ.get(wardrobe.ASSETS):
+        return {}
+    scene = build(frames, folder)
     procanim_addon.register()
     _select(scene.body)
     bpy.ops.procanim.add_collider()
@@ -139,39 +145,11 @@ def _bake(scene: Dressed, frames: int, folder: Path) -> Figures:
         _select(garment)
         bpy.ops.procanim.add(kind="springs")
         api.update(garment, pin_group=PINS if PINS in garment.vertex_groups else "")
-    figures = measures.bake(scene.garments[0], frames, folder, measures.ROUNDS)
-    states = [api.status(garment) for garment in scene.garments]
-    if any(state.state != "baked" for state in states):
+    figures = measures.bake(scene.garments[0], frames, folder)
+    if any(api.status(garment).state != "baked" for garment in scene.garments):
         raise RuntimeError("The garments were not baked together.")
+    if not judged:
+        return figures
     judge = _Judge(scene)
     measures.play(frames, judge.look)
-    return figures | judge.figures() | {"cache_mb": sum(state.size for state in states) / 1e6}
-
-
-def _case(
-    run: Callable[[Dressed, int, Path], Figures], build: Callable[[int, Path], Dressed]
-) -> Case:
-    def case(frames: int, folder: Path) -> Figures:
-        frames = min(frames, _FRAMES)
-        return run(build(frames, folder), frames, folder) if os.environ.get(wardrobe.ASSETS) else {}
-
-    return case
-
-
-CASES: dict[str, Case] = {
-    "blender_outfit": _case(_cloth, wardrobe.outfit),
-    "outfit": _case(_bake, wardrobe.outfit),
-    "blender_dress": _case(_cloth, wardrobe.dress),
-    "dress": _case(_bake, wardrobe.dress),
-}
-
-
-def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    for name, figures in ((name, results[name]) for name in CASES if name in results):
-        solver = "Blender's Cloth" if name.startswith("blender_") else "ProcAnim"
-        yield (
-            f"The {name.removeprefix('blender_')}, by {solver}: "
-            "crossings {crossings_median:,.0f} on the median frame, {crossings_worst:,.0f} at "
-            "worst; stretch {common_stretch_pct:.3g}% at the 99th centile, "
-            "{max_stretch_pct:.3g}% at worst"
-        ).format_map(figures)
+    return figures | judge.figures()

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import importlib.util
 import math
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from . import measures
-from .measures import ROUNDS, Case, Figures
+from .measures import Figures
 
 _COUNT, _FPS = 10_000, 24
 #: The square metres that each starts with, its radius in metres, and its speed in m/s.
 _ROOM, _RADIUS, _SPEED = 2.0, 0.22, 1.3
-#: Blender's Boids are timed over their first and cheapest second, which is to their advantage.
-_PEER_FRAMES = 24
 #: The faces along each side of the hills.
 _FACES = 128
 
@@ -37,10 +33,9 @@ def _hills(frames: int, count: int) -> tuple[Any, Any, Any]:
     return ground, _square(-0.7 * side, side), _square(0.7 * side, side)
 
 
-def _peer(frames: int, _: Path) -> Figures:
+def peer(frames: int, _: Path) -> Figures:
     import bpy
 
-    frames = min(frames, _PEER_FRAMES)
     ground, start, goal = _hills(frames, _COUNT)
     ground.modifiers.new("Collision", "COLLISION")
     # They are born on a copy of the ground under the start area, and so are on land at once.
@@ -71,7 +66,7 @@ def _peer(frames: int, _: Path) -> Figures:
     return figures | {"speed": sum(p.velocity.length for p in system.particles) / _COUNT}
 
 
-def _bake(frames: int, folder: Path, rounds: int, **settings: Any) -> Figures:
+def _bake(frames: int, folder: Path, **settings: Any) -> Figures:
     import numpy as np
 
     import procanim_addon
@@ -79,29 +74,25 @@ def _bake(frames: int, folder: Path, rounds: int, **settings: Any) -> Figures:
 
     procanim_addon.register()
     crowd = api.add("crowd", **settings)
-    figures = measures.bake(crowd, frames, folder, rounds)
+    figures = measures.bake(crowd, frames, folder)
     velocity = api.read_frame(crowd, frames)["velocity"]
     return figures | {"speed": float(np.linalg.norm(velocity, axis=1).mean())}
 
 
-def _ours(frames: int, folder: Path, count: int = _COUNT, rounds: int = 1) -> Figures:
+def bake(frames: int, folder: Path, count: int = _COUNT) -> Figures:
     ground, start, goal = _hills(frames, count)
-    return _bake(frames, folder, rounds, count=count, spawn=start, goal=goal, ground=ground)
+    return _bake(frames, folder, count=count, spawn=start, goal=goal, ground=ground)
 
 
-def _tenfold(frames: int, folder: Path) -> Figures:
-    return measures.tenfold(partial(_ours, frames), folder, count=(_COUNT, 10 * _COUNT))
-
-
-def _streams(frames: int, folder: Path) -> Figures:
+def streams(frames: int, folder: Path) -> Figures:
     """Time two halves that change places, on level ground."""
     measures.empty_scene(frames, _FPS)
     side = math.sqrt(_COUNT * _ROOM / 2)
     halves = [_square(sign * (side / 2 + 1), side) for sign in (-1, 1)]
-    return _bake(frames, folder, ROUNDS, count=_COUNT, spawn=halves, goal=halves)
+    return _bake(frames, folder, count=_COUNT, spawn=halves, goal=halves)
 
 
-def _rvo(frames: int, _: Path) -> Figures:
+def rvo(frames: int, _: Path) -> Figures:
     """Time ORCA's steps alone on the two streams: no routes, ground, gaits or cache."""
     if importlib.util.find_spec("pyrvo") is None:
         return {}
@@ -120,23 +111,3 @@ def _rvo(frames: int, _: Path) -> Figures:
         simulator.set_agent_pref_velocity(index, (-sign * _SPEED, 0.0))
     cost = sum(measures.timed(simulator.do_step)[0] for _ in range(frames))
     return {"ms_a_frame": cost / frames, "frames": frames}
-
-
-CASES: dict[str, Case] = {
-    "blender_land_boids": _peer,
-    "crowd_10k": partial(_ours, rounds=ROUNDS),
-    "crowd_x10": _tenfold,
-    "crowd_streams": _streams,
-    "pyrvo_streams": _rvo,
-}
-
-
-def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    for case, label in (("crowd_10k", "on hills"), ("crowd_streams", "in two streams")):
-        if case in results:
-            times = 1000 / _FPS / results[case]["ms_a_frame"]
-            yield f"Times faster than they play at {_FPS} fps, 10,000 agents {label}: {times:.3g}"
-    label = "Times faster than pyrvo's steps alone, our whole bake of two streams"
-    yield from measures.ratios(
-        results, [(label, "pyrvo_streams", "crowd_streams", "ms_a_frame", 1)]
-    )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -73,9 +72,3 @@ def _measure(kind: str, _frames: int, _folder: Path) -> Figures:
 
 
 CASES: dict[str, Case] = {kind: partial(_measure, kind) for kind in _KINDS}
-
-
-def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    for kind in (kind for kind in _KINDS if kind in results):
-        ratio = results[kind]["convert_ms"] / results[kind]["blender_ms"]
-        yield f"Converting to {kind}, against inserting the keys: {ratio:.3g}"

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from . import measures
-from .measures import ROUNDS, Case, Figures
+from .measures import Figures
 
 _COUNT, _LEADER_SPEED = 100_000, 5.0
-#: Blender's Boids slow down severalfold as the flock packs round its goal. Only their first and
-#: cheapest second counts, which is to their advantage.
-_PEER_FRAMES = 24
-_STRESS_STEPS, _TENFOLD_FRAMES = 24, 48
+_STRESS_STEPS = 24
 
 
 def _scene(frames: int) -> Any:
@@ -35,10 +30,9 @@ def _radius(count: int) -> float:
     return (3 * count / (4 * math.pi)) ** (1 / 3)
 
 
-def peer(frames: int, _: Path, count: int = _COUNT, longest: int = _PEER_FRAMES) -> Figures:
+def peer(frames: int, _: Path, count: int = _COUNT) -> Figures:
     import bpy
 
-    frames = min(frames, longest)
     leader = _scene(frames)
     bpy.ops.mesh.primitive_ico_sphere_add(radius=_radius(count), subdivisions=4)
     emitter = bpy.context.object
@@ -58,28 +52,24 @@ def peer(frames: int, _: Path, count: int = _COUNT, longest: int = _PEER_FRAMES)
     return figures | {"moved_m": sum(p.location.x for p in system.particles) / count}
 
 
-def ours(frames: int, folder: Path, count: int = _COUNT, rounds: int = 1) -> Figures:
+def bake(frames: int, folder: Path, count: int = _COUNT) -> Figures:
     import procanim_addon
     from procanim_addon import api
 
     procanim_addon.register()
     flock = api.add("flock", count=count, leader=_scene(frames), spawn_radius=_radius(count))
-    figures = measures.bake(flock, frames, folder, rounds)
+    figures = measures.bake(flock, frames, folder)
     return figures | {"moved_m": float(api.read_frame(flock, frames)["position"][:, 0].mean())}
 
 
-def _tenfold(frames: int, folder: Path, count: int = _COUNT) -> Figures:
-    bake = partial(ours, min(frames, _TENFOLD_FRAMES))
-    return measures.tenfold(bake, folder, count=(count, 10 * count))
-
-
-def _solver(density: float = 1, straggler: bool = False) -> Figures:
+def step(_frames: int, _folder: Path, density: float = 1, straggler: bool = False) -> Figures:
     """Time the solver alone, so that start-up and writing do not hide a slower search."""
     import numpy as np
 
     from procanim_addon.core.base.job import Chunk, Job
     from procanim_addon.core.solvers.registry import KINDS
 
+    measures.share_kernels()
     kind = KINDS["flock"]
     settings = {name: setting.default for name, setting in kind.settings.items()}
     settings |= {"count": _COUNT, "spawn_radius": _radius(_COUNT) / density ** (1 / 3)}
@@ -99,35 +89,3 @@ def _solver(density: float = 1, straggler: bool = False) -> Figures:
         solver.advance(1, chunk)
         seconds.append(time.perf_counter() - began)
     return {"ms_a_step": 1000 * float(np.median(seconds))}
-
-
-CASES: dict[str, Case] = {
-    "blender_boids": peer,
-    "reference": partial(ours, rounds=ROUNDS),
-    "flock_x10": _tenfold,
-    "blender_boids_10k": partial(peer, count=_COUNT // 10),
-    "flock_10k": partial(ours, count=_COUNT // 10, rounds=ROUNDS),
-    "flock_10k_x10": partial(_tenfold, count=_COUNT // 10),
-    "flock_one_second": lambda _, folder: ours(_PEER_FRAMES, folder, rounds=ROUNDS),
-    "large": lambda frames, folder: ours(frames, folder, 1_500_000),
-    "first_frame": lambda _, folder: ours(2, folder, 1000),
-    "step": lambda *_: _solver(),
-    "step_dense": lambda *_: _solver(density=100),
-    "step_straggler": lambda *_: _solver(straggler=True),
-}
-
-
-def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    rows = (
-        (
-            "Times faster than Boids, a one-second shot",
-            "blender_boids",
-            "flock_one_second",
-            "ms_a_frame",
-            1,
-        ),
-        ("Cost a boid at 1,500,000, against 100,000", "large", "reference", "ms_a_frame", 1 / 15),
-        ("Cost at 100 times the density", "step_dense", "step", "ms_a_step", 1),
-        ("Cost with one boid 1,000 km away", "step_straggler", "step", "ms_a_step", 1),
-    )
-    return measures.ratios(results, rows)

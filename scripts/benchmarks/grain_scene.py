@@ -9,7 +9,7 @@ from .measures import Figures
 if TYPE_CHECKING:
     import numpy as np
 
-COUNT, FRAMES, FPS = 100_000, 96, 24
+COUNT, FPS = 100_000, 24
 #: Grains are born for so many seconds, in an upright cylinder, and start downward at this speed.
 POUR_SECONDS, SPEED = 3.0, 1.5
 SPOUT_RADIUS, SPOUT_BOTTOM, SPOUT_TOP = 0.36, 0.75, 0.95

@@ -74,7 +74,7 @@ def _script(count: int, frames: int) -> tuple[str, int]:
     return "\n".join(lines) + "\n", steps
 
 
-def pour(count: int, frames: int, folder: Path) -> Figures:
+def pour(frames: int, folder: Path, count: int) -> Figures:
     """Time the whole run on all cores. Return no figures if LIGGGHTS or MPI is not installed."""
     import numpy as np
 

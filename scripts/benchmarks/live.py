@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -101,8 +101,3 @@ def _compiled(build: Callable[[], _Shot], frames: int, folder: Path) -> Figures:
 CASES: dict[str, Case] = {
     f"live{build.__name__}": partial(_compiled, build) for build in (_boids, _particles, _cloth)
 }
-
-
-def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    for case in CASES.keys() & results.keys():
-        yield f"{case}: an edit shows within {results[case]['worst_ms'] / 1000:.2f} s"

@@ -8,7 +8,7 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,6 @@ PARTS = {
     "solving": "Solving",
     "writing": "Writing",
 }
-_COMPARED = ("ms_a_frame", "starting_s", "solving_s", "writing_s", "peak_mb")
 
 
 def peak_megabytes(pid: int | str) -> float:
@@ -118,73 +117,72 @@ def _bake_once(obj: Any, frames: int) -> Figures | None:
     return None if "compiling" in phases else whole | parts | figures
 
 
-def median_bake(obj: Any, frames: int, rounds: int, warm: bool = False) -> Figures:
-    """Time a whole bake as a user has it: sampling, solving and writing.
+def _again(obj: Any, frames: int) -> Figures:
+    from procanim_addon import api
 
-    The figures are all from one round, the median by time. `cold_s` is a bake before them that has
-    to start its worker. That is the only one if there is one round, unless it must be `warm`.
-    """
+    api.free(obj)
+    if figures := _bake_once(obj, frames):
+        return figures
+    raise RuntimeError("The worker compiles every time. Can it write in NUMBA_CACHE_DIR?")
+
+
+def _compiled(obj: Any, frames: int) -> Figures:
+    """Time a bake. If it had to compile, time another in a worker without the compiler's memory."""
     from procanim_addon import api
     from procanim_addon.core.runtime import workers
 
-    def again() -> Figures:
-        api.free(obj)
-        if figures := _bake_once(obj, frames):
-            return figures
-        raise RuntimeError("The worker compiles every time. Can it write in NUMBA_CACHE_DIR?")
+    api.free(obj)
+    if figures := _bake_once(obj, frames):
+        return figures
+    workers.dismiss()
+    return _again(obj, frames)
+
+
+def median_bake(obj: Any, frames: int, rounds: int = ROUNDS) -> Figures:
+    """Time a whole bake as a user has it: sampling, solving and writing.
+
+    The figures are all from one round, the median by time. `cold_s` is a bake before them that has
+    to start its worker.
+    """
+    from procanim_addon.core.runtime import workers
 
     workers.dismiss()
-    if not (cold := _bake_once(obj, frames)):
-        workers.dismiss()  # Its peak memory is the compiler's.
-        cold = again()
-    bakes = [again() for _ in range(rounds)] if warm or rounds > 1 else [cold]
-    bakes.sort(key=lambda figures: figures["bake_s"])
+    cold = _compiled(obj, frames)
+    bakes = sorted((_again(obj, frames) for _ in range(rounds)), key=lambda each: each["bake_s"])
     spread = {"fastest_s": bakes[0]["bake_s"], "slowest_s": bakes[-1]["bake_s"]}
     return bakes[rounds // 2] | spread | {"cold_s": cold["bake_s"], "rounds": rounds}
 
 
+def single_bake(obj: Any, frames: int) -> Figures:
+    """Time a bake that is too long to repeat, in a worker that its first frames have warmed."""
+    from procanim_addon import api
+    from procanim_addon.core.runtime import workers
+
+    for _ in range(2):
+        reports: list[api.Progress] = []
+        api.bake(obj, frames=(1, 2), progress=reports.append)
+        if not any(report.phase == "compiling" for report in reports):
+            break
+        workers.dismiss()
+    return _compiled(obj, frames) | {"rounds": 1}
+
+
 #: How `bake` measures. A case's process may put another way in its place, for any scene.
-method: Callable[[Any, int, int], Figures] = median_bake
+method: Callable[[Any, int], Figures] = median_bake
 
 
-def bake(obj: Any, frames: int, folder: Path, rounds: int = 1) -> Figures:
+def bake(obj: Any, frames: int, folder: Path) -> Figures:
     """Save the file, and measure an object's bake. The last round's cache stays."""
     import bpy
 
     from procanim_addon import api
 
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
-    figures = method(obj, frames, rounds)
-    return figures | {"blender_mb": peak_megabytes("self"), "cache_mb": api.status(obj).size / 1e6}
-
-
-def tenfold(bake_one: Callable[..., Figures], folder: Path, **sizes: tuple[Any, Any]) -> Figures:
-    """Time one scene over the same frames at two sizes. The large one needs only one round."""
-    figures = {}
-    for index, (label, rounds) in enumerate((("small", ROUNDS), ("large", 1))):
-        (folder / label).mkdir()
-        size = {name: both[index] for name, both in sizes.items()}
-        baked = bake_one(folder / label, rounds=rounds, **size)
-        shutil.rmtree(folder / label)
-        figures["frames"] = baked["frames"]
-        figures |= {f"{label}_{name}": baked[name] for name in _COMPARED}
-    return figures | {"solving_growth": figures["large_solving_s"] / figures["small_solving_s"]}
-
-
-def later_frame_ms(figures: Figures, frames: int) -> float:
-    """Return the cost of a frame once the first had arrived, which leaves out start-up."""
-    return (figures["ms_a_frame"] * frames - 1000 * figures["first_frame_s"]) / max(frames - 1, 1)
+    figures = method(obj, frames)
+    cache = sum(api.status(each).size for each in api.simulations())
+    return figures | {"blender_mb": peak_megabytes("self"), "cache_mb": cache / 1e6}
 
 
 def checkpoint_every_frame() -> None:
     """Ask for a checkpoint on every frame, as memory peaks while the state is copied for one."""
     os.environ["PROCANIM_CHECKPOINT_SECONDS"] = "0"
-
-
-def ratios(
-    results: dict[str, Figures], rows: Iterable[tuple[str, str, str, str, float]]
-) -> Iterator[str]:
-    """Yield a line for each (label, case, base, figure, factor) whose two cases were run."""
-    for label, case, base, figure, factor in rows:
-        if case in results and base in results:
-            yield f"{label}: {factor * results[case][figure] / results[base][figure]:.3g}"

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from .measures import Case, Figures
 _FPS, _MINUTE = 24, 1440
 
 
-def _character(frames: int, captured: bool = True) -> Any:
+def _character(frames: int) -> Any:
     """Return a character with a circle of radius 5 m to follow."""
     import bpy
 
@@ -29,9 +28,6 @@ def _character(frames: int, captured: bool = True) -> Any:
     procanim_addon.register()
     bpy.ops.curve.primitive_bezier_circle_add(radius=5)
     path = bpy.context.object
-    if not captured:
-        # Mirrored, it has frames enough for the coarse levels, which must be compiled too.
-        return api.add("motion", preset="walk_path", path=path, mirror=True)
     return api.add("motion", obj=api.import_clips(os.environ["PROCANIM_MOCAP"]), path=path)
 
 
@@ -51,13 +47,12 @@ def _multiply(obj: Any, times: int) -> None:
         api.add_clip(obj, actions.write_action(obj, skeleton, clip.name, clip.root, turned, 1))
 
 
-def _bake(folder: Path, frames: int, times: int = 1, words: bool = False) -> Figures:
+def _bake(folder: Path, frames: int, words: bool = False) -> Figures:
     from procanim_addon import api
 
     if not os.environ.get("PROCANIM_MOCAP"):
         return {}
     import_ms, obj = measures.timed(_character, frames)
-    _multiply(obj, times)
     if words:  # Model-labelled, from CMU's descriptions.
         for clip, word in (
             ("16_15", "walk"),
@@ -68,20 +63,11 @@ def _bake(folder: Path, frames: int, times: int = 1, words: bool = False) -> Fig
             api.label_clip(obj, clip, word)
         api.label_clip(obj, "141_16", "wave", frames=(12, 48))
         api.update(obj, annotations="1-400 walk; 401-800 run; 801-1100 run wave; 1101-1440 walk")
-    first, again = (measures.bake(obj, frames, folder) for _ in range(2))
+    figures = measures.bake(obj, frames, folder)
     report = api.motion_report(obj)
     assert report.graph_cached
     assert not report.unmet
-    return {
-        "import_s": import_ms / 1000,
-        "bake_s": first["ms_a_frame"] * frames / 1000,
-        "cached_bake_s": again["ms_a_frame"] * frames / 1000,
-        "plays_s": frames / _FPS,
-        "clip_frames": report.frames,
-        "off_path_m": report.outcomes[0].error,
-        "peak_mb": first["peak_mb"],
-        "blender_mb": again["blender_mb"],
-    }
+    return figures | {"import_s": import_ms / 1000, "off_path_m": report.outcomes[0].error}
 
 
 def _parts(times: int = 1) -> Figures:
@@ -91,6 +77,7 @@ def _parts(times: int = 1) -> Figures:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in the worker.
     obj = _character(_MINUTE)
     _multiply(obj, times)
+    measures.share_kernels()
 
     import numpy as np
 
@@ -127,28 +114,10 @@ def _parts(times: int = 1) -> Figures:
     return figures | {"full_dp_s": full_ms / 1000, "cost_against_full": float(ratio)}
 
 
-def _generated(_: int, folder: Path) -> Figures:
-    return measures.bake(_character(240, captured=False), 240, folder)
-
-
 CASES: dict[str, Case] = {
-    "motion_generated": _generated,
     "motion_minute": lambda _, folder: _bake(folder, _MINUTE),
     "motion_words": lambda _, folder: _bake(folder, _MINUTE, words=True),
     "motion_long": lambda _, folder: _bake(folder, 10 * _MINUTE),
-    "motion_large": lambda _, folder: _bake(folder, _MINUTE, times=10),
     "motion_parts": lambda *_: _parts(),
     "motion_large_parts": lambda *_: _parts(times=10),
 }
-
-
-def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    rows = (
-        ("Times faster than the clips play, their graph", "motion_parts", "clips_s", "graph_s"),
-        ("Times faster than it plays, a minute's bake", "motion_minute", "plays_s", "bake_s"),
-        ("The same with words and a transplant", "motion_words", "plays_s", "bake_s"),
-        ("The same for ten minutes", "motion_long", "plays_s", "bake_s"),
-    )
-    for label, case, playing, taken in rows:
-        if case in results:
-            yield f"{label}: {results[case][playing] / results[case][taken]:.3g}"

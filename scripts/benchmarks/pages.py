@@ -26,6 +26,8 @@ def table(record: Record, name: str) -> str:
     """Return a table's measured rows, or "". With several machines, letters say which."""
     letters = _letters(record)
     if name == _MACHINES:
+        if len(letters) == 1:
+            return f"Measured with {next(iter(letters))}."
         return "\n".join(f"- <sup>{letter}</sup> {machine}" for machine, letter in letters.items())
     used: set[str] = set()
 

@@ -6,7 +6,7 @@ Also how that grows with the number of colliders.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -74,19 +74,6 @@ def _springs() -> Any:
 
     api.add_collider(_moving(_ball()), shape="sphere")
     return api.add("springs", obj=add_mesh("grid", location=(0, 0, 1.5)), self_collision=False)
-
-
-def _gas(kind: str, **settings: Any) -> Any:
-    from procanim_addon import api
-
-    api.add_collider(_moving(_ball()), shape="sphere")
-    return api.add(kind, resolution=16, **settings)
-
-
-def _motion() -> Any:
-    from procanim_addon import api
-
-    return api.add("motion", preset="walk_path")
 
 
 def _add_heavy_objects() -> None:
@@ -194,25 +181,12 @@ _COLLIDERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    for case in filter(results.__contains__, _COLLIDERS):
-        costs = (
-            f"{stage} "
-            + " / ".join(f"{results[case][f'{stage}_{n}_s']:.2f}" for n in (_FEW, _MANY))
-            for stage in ("adding", "baking", "status", "outlines")
-        )
-        yield f"{case}, CPU s in Blender for {_FEW} / {_MANY:,}: {', '.join(costs)}"
-
-
 _SCENES: dict[str, Callable[[], Any]] = {
     "flock": _flock,
     "flock_rigid_body": partial(_flock, _falling),
     "flock_scene_driver": partial(_flock, _driven),
     "emitter": _emitter,
     "springs": _springs,
-    "explosion": partial(_gas, "explosion", particle_count=500),
-    "snow": partial(_gas, "snow", flake_count=300),
-    "motion": _motion,
 }
 CASES: dict[str, Case] = {
     PREFIX + name: partial(_compare, build) for name, build in _SCENES.items()

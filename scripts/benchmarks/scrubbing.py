@@ -15,7 +15,8 @@ from .wardrobe import ASSETS
 PREFIX = "scrub_"
 _VISITS = 32
 _MANNEQUIN = "AnimationLibrary_Godot_Standard.gltf"
-_PRESETS = Path(__file__).resolve().parents[2] / "presets"
+#: Among the heaviest to play, of each kind.
+PRESETS = ("fireworks", "fountain", "grass", "snowdrift", "plaza", "murmuration", "fireball")
 
 
 def _visit(blend: Path, frames: list[int]) -> list[tuple[float, float]]:
@@ -93,7 +94,5 @@ def _scrub(add: Callable[[], None], frames: int, folder: Path) -> Figures:
 
 
 CASES: dict[str, Case] = {
-    PREFIX + path.stem: partial(_scrub, partial(_demo, path.stem))
-    for path in sorted(_PRESETS.glob("*/*.toml"))
-    if path.parent.name != "curves"  # They are keys, with nothing to bake.
+    PREFIX + preset: partial(_scrub, partial(_demo, preset)) for preset in PRESETS
 } | {PREFIX + "mannequins": _mannequins}

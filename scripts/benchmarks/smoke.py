@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import measures
-from .measures import ROUNDS, Case, Figures
+from .measures import Figures
 
-#: By the end of the shot the smoke is near the top.
-_RESOLUTION, _FRAMES = 128, 48
-_ROCKET_FRAMES = 120
+_RESOLUTION = 128
 #: The share of the smoke that counts for its height and its bulk. The rest is thin haze.
 _MOST = 0.95
 
@@ -35,16 +31,15 @@ def _extent(path: Path, cell: float) -> Figures:
     return {"height_m": float(layers * cell), "bulk_m3": float(voxels * cell**3)}
 
 
-def _peer(frames: int, folder: Path, scene: str, resolution: int = _RESOLUTION) -> Figures:
-    options = scene, min(frames, _FRAMES), resolution
-    figures = measures.mantaflow("mantaflow_smoke.py", folder, *options)
+def peer(frames: int, folder: Path, scene: str) -> Figures:
+    figures = measures.mantaflow("mantaflow_smoke.py", folder, scene, frames, _RESOLUTION)
     # Only now: importing bpy names its colour profile in the environment, which the peer inherits.
     from .smoke_scenes import SIDE
 
-    return figures and figures | _extent(max(folder.rglob("*.vdb")), SIDE / resolution)
+    return figures and figures | _extent(max(folder.rglob("*.vdb")), SIDE / _RESOLUTION)
 
 
-def _smoke(frames: int, scene: str, resolution: int, box: int) -> Any:
+def _smoke(frames: int, scene: str, box: int) -> Any:
     """Build a scene in a domain that is `box` times as wide as the peer's, with the same cells."""
     import procanim_addon
     from procanim_addon import api
@@ -64,65 +59,15 @@ def _smoke(frames: int, scene: str, resolution: int, box: int) -> Any:
         "fade": 0,
         "solid_view": False,
     }
-    smoke = api.add("smoke", domain, resolution=box * resolution, **like_peer)
+    smoke = api.add("smoke", domain, resolution=box * _RESOLUTION, **like_peer)
     api.add_source(smoke, source, **({"fuel": 1} if scene == "fire" else {}))
     return smoke
 
 
-def _bake(
-    frames: int,
-    folder: Path,
-    scene: str,
-    resolution: int = _RESOLUTION,
-    box: int = 1,
-    rounds: int = ROUNDS,
-) -> Figures:
+def bake(frames: int, folder: Path, scene: str, box: int = 1) -> Figures:
     from .smoke_scenes import SIDE
 
-    frames = min(frames, _FRAMES)
-    smoke = _smoke(frames, scene, resolution, box)
-    figures = measures.bake(smoke, frames, folder, rounds)
+    smoke = _smoke(frames, scene, box)
+    figures = measures.bake(smoke, frames, folder)
     (last,) = folder.rglob(f"{smoke.procanim.bake}/volume_{frames}.vdb")
-    return figures | _extent(last, SIDE / resolution)
-
-
-def _rocket(frames: int, folder: Path) -> Figures:
-    import procanim_addon
-    from procanim_addon import api
-
-    procanim_addon.register()
-    measures.empty_scene(frames, 24)
-    measures.checkpoint_every_frame()
-    frames = min(frames, _ROCKET_FRAMES)
-    return measures.bake(api.add_demo("rocket", frame_end=frames), frames, folder)
-
-
-def _small(_: int, folder: Path) -> Figures:
-    """Compile every kernel, with small bakes."""
-    _bake(8, folder, "fire", resolution=16, box=4, rounds=1)
-    return _bake(8, folder, "plume", resolution=16, box=4, rounds=1)
-
-
-CASES: dict[str, Case] = {
-    "blender_fire": partial(_peer, scene="fire"),
-    "fire": partial(_bake, scene="fire"),
-    "blender_plume": partial(_peer, scene="plume"),
-    "plume": partial(_bake, scene="plume"),
-    "plume_in_large_box": partial(_bake, scene="plume", box=4),
-    "rocket": _rocket,
-    "smoke_small": _small,
-}
-
-
-def comparisons(results: dict[str, Figures]) -> Iterator[str]:
-    rows = [
-        (f"The {scene}'s {label}, against Mantaflow's", scene, f"blender_{scene}", figure, 1.0)
-        for scene in ("fire", "plume")
-        for label, figure in (("height", "height_m"), ("bulk", "bulk_m3"))
-    ]
-    larger = "The plume's cost in a box of 64 times the volume"
-    rows.append((larger, "plume_in_large_box", "plume", "ms_a_frame", 1.0))
-    yield from measures.ratios(results, rows)
-    if rocket := results.get("rocket"):
-        peak = rocket["peak_mb"] + rocket["blender_mb"]
-        yield f"The rocket's peak memory with Blender's, in MB: {peak:,.0f}"
+    return figures | _extent(last, SIDE / _RESOLUTION)

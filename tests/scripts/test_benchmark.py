@@ -25,28 +25,31 @@ def test_no_case_is_hidden_by_a_group_of_its_name(monkeypatch):
     monkeypatch.syspath_prepend(SCRIPT.parent)
     from benchmarks import catalogue
 
-    assert set(catalogue.named(catalogue.GROUPS)) == set(catalogue.CASES)
+    assert set(catalogue.named(catalogue.GROUPS)) <= set(catalogue.CASES)
     for case in catalogue.CASES:
         assert catalogue.named([case]) == [case]
 
 
 def test_a_measured_bake_joins_earlier_figures_in_the_tables_and_the_chart(tmp_path):
-    peer = {"ms_a_frame": 9e6, "frames": 24, "peak_mb": 512}
+    peer = {"ms_a_frame": 9e6, "frames": 12, "peak_mb": 512}
     earlier = tmp_path / "earlier.json"
-    earlier.write_text(json.dumps({"blender_boids_10k": peer | {"machine": "A test rig"}}))
-    done = benchmark("--from", earlier, "--only", "flock_10k", "--frames", 3, "--report", tmp_path)
+    earlier.write_text(json.dumps({"peer_flock": peer | {"machine": "A test rig"}}))
+    done = benchmark(
+        "--from", earlier, "--only", "short_flock", "--frames", 12, "--report", tmp_path
+    )
     assert done.returncode == 0, done.stderr
 
-    ours = json.loads((tmp_path / "benchmarks.json").read_text())["flock_10k"]
+    ours = json.loads((tmp_path / "benchmarks.json").read_text())["short_flock"]
     assert ours["fastest_s"] <= ours["bake_s"] <= ours["slowest_s"]
     assert all(0 < ours[f"{part}_s"] < ours["bake_s"] for part in ("starting", "writing"))
     ratio, tables = f"{9e6 / ours['ms_a_frame']:,.0f}", tmp_path / "benchmarks.md"
-    assert f" / 9,000,000 | **{ratio}** |" in tables.read_text(encoding="utf-8")
+    assert f" / 108,000 | **{ratio}** |" in tables.read_text(encoding="utf-8")
     assert "Scene <sup>a,b</sup> | Peer" in tables.read_text(encoding="utf-8")
     labels = {shape.text for shape in ElementTree.parse(tmp_path / "benchmarks.svg").iter()}
-    assert {"Flock, 10,000", ratio, "512", ours["machine"]} <= labels
+    assert {"Flock, 100,000", ratio, "512", ours["machine"]} <= labels
 
-    benchmark("--from", tmp_path / "benchmarks.json", "--report", tmp_path / "again")
+    measured = "--from", tmp_path / "benchmarks.json", "--only", "short_flock", "peer_flock"
+    benchmark(*measured, "--resume", "--report", tmp_path / "again")
     assert (tmp_path / "again" / tables.name).read_bytes() == tables.read_bytes()
     refused = benchmark("--from", tables)
     assert (refused.returncode, "holds no benchmark's figures" in refused.stderr) == (2, True)
@@ -60,9 +63,22 @@ def test_the_manual_has_the_figures_of_its_file(monkeypatch):
     texts = pages.manual(figures)
     stale = [path.name for path in texts if path.read_text(encoding="utf-8") != texts[path]]
     assert not stale, "Run scripts/benchmark.py --docs"
+    shown = set()
     for name, table in tables.TABLES.items():
         assert f"<!-- table {name} -->" in "".join(texts.values())
-        list(table(lambda case, _: bool(catalogue.CASES[case])))  # It names no unknown case.
+        list(table(lambda case, _: shown.add(case) or 1))
+    assert set(figures.cases) <= shown == set(catalogue.named(catalogue.GROUPS))
+
+
+def test_a_run_goes_on_after_a_case_that_fails(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROCANIM_ASSETS", str(tmp_path))  # The dress is not there.
+    figures = tmp_path / "figures.json"
+    done = benchmark(
+        "--only", "peer_dress", "peer_cloth", "--frames", 2, "--rounds", 1, "--json", figures
+    )
+    assert done.returncode != 0
+    assert "dress.npz" in done.stderr
+    assert list(json.loads(figures.read_text())) == ["peer_cloth"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The recorder needs Linux")
@@ -79,6 +95,7 @@ def test_a_recorded_bake_is_timed_by_call_site(scene, monkeypatch):
     assert search.pieces > search.calls >= 3
     assert [site.calls for site in work.sites if site.kind == "writing"] == [4]
     assert search.name in "".join(recording.listing(work))
+    assert list(work.worker_paths) == [8, 16]
 
 
 def test_the_model_shares_pieces_but_not_the_gil(monkeypatch):
@@ -94,6 +111,9 @@ def test_the_model_shares_pieces_but_not_the_gil(monkeypatch):
     assert path(step("serial", [1]), step("pieces", [1] * 8, threads=4)) == 3
     assert path(step("pieces", [5, 1, 1, 1], threads=64)) == 5
     assert path(step("pieces", [1] * 8, threads=64, held=2)) == 4.5
+    assert path(step("pieces", [1] * 8, threads=64).on(2)) == 4
+    rounds = model.Step(model.Site("rounds", "", calls=1), [1], 64, on_fewer={8: 5})
+    assert (path(rounds), path(rounds.on(8))) == (1, 5)
     write = model.Step(model.Site("writing", ""), [], parts=[step("writing", [2])])
     frames = [step("serial", [1]), write] * 4
     assert (path(*frames), path(*frames, writers=8)) == (9, 7)
@@ -114,7 +134,8 @@ def clothes(scene, monkeypatch):
 
 def test_the_clothes_are_skipped_without_their_assets(clothes, monkeypatch, tmp_path):
     monkeypatch.delenv("PROCANIM_ASSETS", raising=False)
-    assert [case(2, tmp_path) for case in clothes.CASES.values()] == [{}] * 4
+    for side in (clothes.bake, clothes.peer):
+        assert side(2, tmp_path, clothes.wardrobe.dress) == {}
 
 
 @pytest.mark.parametrize(("stitches", "crossings"), [([], 2), ([(0, 3)], 1)])

@@ -9,13 +9,16 @@ from __future__ import annotations
 import heapq
 import math
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 #: Assumed, in seconds: waking a thread, passing the GIL to one that waits, releasing a barrier, and
 #: one task's turn at the barrier's counter.
 WAKE, HAND_OVER, RELEASE, TURN = 30e-6, 10e-6, 0.5e-6, 0.05e-6
+
+#: The machines for which a speed is projected.
+CORES = (8, 16, 64)
 
 SERIAL, PIECES, ROUNDS, WRITING = "serial", "pieces", "rounds", "writing"
 
@@ -52,6 +55,14 @@ class Step:
     threads: int = 1
     #: Of a write: its own stretches and calls.
     parts: list[Step] = field(default_factory=list)
+    #: Of rounds: their length on fewer cores than `threads`.
+    on_fewer: dict[int, float] = field(default_factory=dict)
+
+    def on(self, cores: int) -> Step:
+        """Return the same pieces, shared by no more than so many threads."""
+        times = [self.on_fewer[cores]] if cores in self.on_fewer else self.times
+        parts = [part.on(cores) for part in self.parts]
+        return replace(self, times=times, threads=min(self.threads, cores), parts=parts)
 
 
 @dataclass
@@ -105,6 +116,8 @@ def _length(step: Step, fan_out: int) -> float:
 
 def critical_path(trace: Trace) -> float:
     """Return the bake's length in seconds, and note each site's part in that."""
+    for step in trace.steps:
+        step.site.path = 0.0
     now, allowed, writing = 0.0, 1, None
     ends: deque[float] = deque()
     for step in trace.steps:

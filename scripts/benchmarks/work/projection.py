@@ -14,8 +14,8 @@ from typing import Any
 
 from .. import measures
 from ..measures import Case, Figures
+from .model import CORES
 
-CORES = (8, 16, 64)
 #: The floats in each array of the loop that is bound by memory: far more than any cache holds.
 _STREAM = 32_000_000
 _LOOP_ROUNDS = 5
@@ -47,33 +47,35 @@ def _gain(make_loop: Callable[[], Callable[[], Any]]) -> float:
         )
 
 
-def _project(timed: Callable[..., Figures], obj: Any, frames: int, rounds: int) -> Figures:
-    from procanim_addon import api
-
+def _project(obj: Any, frames: int) -> Figures:
     from .recording import record
 
-    allowed = sorted(os.sched_getaffinity(0))
-    figures: Figures = {}
+    return {"frames": frames} | record(obj, max(CORES)).figures()
+
+
+def _check(timed: Callable[[Any, int], Figures], obj: Any, frames: int) -> Figures:
+    from .recording import record
+
+    allowed, figures = sorted(os.sched_getaffinity(0)), {}
     for cores in (1, 2):
         os.sched_setaffinity(0, allowed[:cores])  # The worker inherits it.
-        api.free(obj)
-        figures |= (measured := timed(obj, frames, rounds))
-        figures[f"measured_{cores}_s"] = measured["bake_s"]
+        figures[f"measured_{cores}_s"] = timed(obj, frames)["bake_s"]
     figures |= {"arithmetic_gain": _gain(_arithmetic), "memory_gain": _gain(_memory)}
-    for cores in (2, *CORES):
-        work = record(obj, cores)
-        figures[f"projected_{cores}_s"] = work.projected
-        figures.setdefault("projected_1_s", work.total)
-    return figures | {"work_s": work.total, "path_s": work.path}
+    work = record(obj, 2)
+    return figures | {"projected_1_s": work.total, "projected_2_s": work.projected(2)}
 
 
-def case(bake: Case) -> Case:
-    """Return the case that projects the scene of another."""
+def projected(bake: Case, frames: int, folder: Path) -> Figures:
+    """Project the scene of a case onto more cores."""
+    if sys.platform != "linux":
+        return {}
+    measures.method = _project
+    return bake(frames, folder)
 
-    def projected(frames: int, folder: Path) -> Figures:
-        if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
-            return {}
-        measures.method = partial(_project, measures.method)
-        return bake(frames, folder)
 
-    return projected
+def checked(bake: Case, frames: int, folder: Path) -> Figures:
+    """Time the scene of a case on one core and on two, and project it onto those."""
+    if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
+        return {}
+    measures.method = partial(_check, measures.method)
+    return bake(frames, folder)

@@ -51,7 +51,8 @@ class _Recorder:
     """Cuts the thread's time into steps. Between two calls lies a serial stretch."""
 
     def __init__(self) -> None:
-        self.trace, self.loading = model.Trace(pool.FAN_OUT, writer.most_writers(pool.THREADS)), 0.0
+        self.steps: list[Step] = []
+        self.loading = 0.0
         self.sites: dict[tuple[str, str], Site] = {}
         #: Samples of serial code by line.
         self.lines: Counter[str] = Counter()
@@ -94,11 +95,11 @@ class _Recorder:
     def _pause(self) -> None:
         self._inside, now = True, self._probes.read()
         self._probes.profiling(False)
-        self.trace.steps.append(Step(self._serial, [self._count(self._serial, now, *self._began)]))
+        self.steps.append(Step(self._serial, [self._count(self._serial, now, *self._began)]))
 
     def _add(self, step: Step) -> None:
         step.site.calls += 1
-        self.trace.steps.append(step)
+        self.steps.append(step)
         self._resume()
 
     def run_pieces(self, function: Any, pieces: pool.Pieces, threads: int, args: tuple) -> None:
@@ -126,7 +127,9 @@ class _Recorder:
         site.pieces += int((~ends).sum()) - 1
         site.rounds, site.tails = site.rounds + int(ends.sum()), site.tails + times[ends].sum()
         threads = spin_barrier.thread_count(tasks)
-        self._add(Step(site, [model.length_of_rounds(ends, times, threads)], threads))
+        fewer = {n: model.length_of_rounds(ends, times, n) for n in model.CORES if n < threads}
+        length = model.length_of_rounds(ends, times, threads)
+        self._add(Step(site, [length], threads, on_fewer=fewer))
 
     def _barrier(self, tasks: int) -> np.ndarray:
         return spin_barrier.make(tasks, self._probes.observer)
@@ -134,13 +137,13 @@ class _Recorder:
     def submit(self, function: Callable[..., float], *args: Any) -> Future[float]:
         """Stand in for a writer's thread. Its stretches and calls are steps within the write's."""
         self._pause()
-        steps, serial, done = self.trace.steps, self._serial, Future[float]()
-        self.trace.steps, self._serial = [], self._site(model.WRITING, "the writers")
+        steps, serial, done = self.steps, self._serial, Future[float]()
+        self.steps, self._serial = [], self._site(model.WRITING, "the writers")
         self._resume()
         function(*args)
         self._pause()
-        write = Step(self._serial, [], parts=self.trace.steps)
-        self.trace.steps, self._serial = steps, serial
+        write = Step(self._serial, [], parts=self.steps)
+        self.steps, self._serial = steps, serial
         self._add(write)
         done.set_result(0.0)
         return done
@@ -163,12 +166,18 @@ class _Recorder:
 
         return call
 
+    def _path(self, cores: int) -> float:
+        steps = [step.on(cores) for step in self.steps]
+        return model.critical_path(model.Trace(pool.FAN_OUT, writer.most_writers(cores), steps))
+
     def result(self) -> dict[str, Any]:
         self._pause()
         self._probes.stop()
-        path, per_sample = model.critical_path(self.trace), self._serial.work / self.lines.total()
+        # The sites keep their shares of the last path.
+        machines = *(cores for cores in model.CORES if cores < pool.THREADS), pool.THREADS
+        per_sample = self._serial.work / self.lines.total()
         return {
-            "path": path,
+            "paths": [(cores, self._path(cores)) for cores in machines],
             "loading": self.loading,
             "sites": [asdict(site) for site in self.sites.values()],
             "lines": {line: samples * per_sample for line, samples in self.lines.most_common()},

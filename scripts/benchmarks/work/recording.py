@@ -28,7 +28,8 @@ class Work:
     #: Serial time by line, the largest first.
     lines: dict[str, float]
     loading: float
-    worker_path: float
+    #: The worker's critical path on so many cores: `threads`, and those of `model.CORES` below it.
+    worker_paths: dict[int, float]
     #: Blender's work before the worker has a job, and its sampling beside the worker.
     before: float
     beside: float
@@ -39,15 +40,16 @@ class Work:
 
     @property
     def path(self) -> float:
-        return self.before + max(self.beside, self.worker_path)
+        return self.before + max(self.beside, self.worker_paths[self.threads])
 
-    @property
-    def projected(self) -> float:
-        """The whole bake's time with a core for each thread. Blender and the writers share them."""
-        return max(self.path, self.before + (self.total - self.before) / self.threads)
+    def projected(self, cores: int) -> float:
+        """Return the whole bake's time on so many cores. Blender and the writers share them."""
+        shared = (self.total - self.before) / cores
+        return self.before + max(self.beside, self.worker_paths[cores], shared)
 
     def figures(self) -> Figures:
-        return {"work_s": self.total, "path_s": self.path, "projected_s": self.projected}
+        projected = {f"projected_{cores}_s": self.projected(cores) for cores in self.worker_paths}
+        return {"work_s": self.total, "path_s": self.path} | projected
 
 
 def record(obj: Any, threads: int) -> Work:
@@ -61,11 +63,11 @@ def record(obj: Any, threads: int) -> Work:
     raise RuntimeError("The worker compiles every time. Can it write in NUMBA_CACHE_DIR?")
 
 
-def listed(obj: Any, frames: int, _rounds: int, threads: int) -> Figures:
+def listed(obj: Any, frames: int, threads: int) -> Figures:
     """A `measures.method` that prints the listing, and gives the projected time as the bake's."""
     work = record(obj, threads)
     print(*listing(work), sep="\n", file=sys.stderr, flush=True)
-    whole = {"ms_a_frame": 1000 * work.projected / frames, "frames": frames, "first_frame_s": 0}
+    whole = {"ms_a_frame": 1000 * work.projected(threads) / frames, "frames": frames}
     return whole | work.figures()
 
 
@@ -100,7 +102,8 @@ def _record_once(obj: Any, threads: int) -> Work | None:
         api.bake(obj)
         found = json.load(result)
     sites, beside = [Site(**s) for s in found["sites"]], watch.seconds["sampling"] - sampled_before
-    work = Work(threads, sites, found["lines"], found["loading"], found["path"], before, beside)
+    paths = dict(found["paths"])
+    work = Work(threads, sites, found["lines"], found["loading"], paths, before, beside)
     return None if found["compiled"] else work
 
 
@@ -108,7 +111,7 @@ def listing(work: Work) -> Iterator[str]:
     """Yield the lines that show a tuner what to shorten."""
     yield (
         f"For {work.threads} threads: work {work.total:.3f} s, critical path {work.path:.3f} s "
-        f"({work.path / work.total:.1%}), projected {work.projected:.3f} s. "
+        f"({work.path / work.total:.1%}), projected {work.projected(work.threads):.3f} s. "
         f"Left out: {work.loading:.2f} s of loading."
     )
     yield f"Blender: {work.before:.3f} s before the worker, {work.beside:.3f} s beside it."
