@@ -1,6 +1,6 @@
 """Character motion, on the captured clips in the folder that PROCANIM_MOCAP names.
 
-Blender has no solver to compare with. The measures are the clips' and the motion's running times.
+Blender has no solver to compare with.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ def _bake(folder: Path, frames: int, words: bool = False) -> Figures:
 
     if not os.environ.get("PROCANIM_MOCAP"):
         return {}
-    import_ms, obj = measures.timed(_character, frames)
+    obj = _character(frames)
     if words:  # Model-labelled, from CMU's descriptions.
         for clip, word in (
             ("16_15", "walk"),
@@ -65,9 +65,9 @@ def _bake(folder: Path, frames: int, words: bool = False) -> Figures:
         api.update(obj, annotations="1-400 walk; 401-800 run; 801-1100 run wave; 1101-1440 walk")
     figures = measures.bake(obj, frames, folder)
     report = api.motion_report(obj)
-    assert report.graph_cached
+    assert not report.graph_cached
     assert not report.unmet
-    return figures | {"import_s": import_ms / 1000, "off_path_m": report.outcomes[0].error}
+    return figures | {"off_path_m": report.outcomes[0].error}
 
 
 def _parts(times: int = 1) -> Figures:

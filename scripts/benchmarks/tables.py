@@ -191,7 +191,7 @@ def _colliders(f: Read) -> Rows:
 
 
 def _motion(f: Read) -> Rows:
-    yield "Whole bake, with the graph cached", "s", "Mean distance from the path, m", "Peak MB"
+    yield "Whole bake, which builds the graph", "s", "Mean distance from the path, m", "Peak MB"
     for case, label in (
         ("motion_minute", "A minute"),
         ("motion_words", "A minute of walk, run and `run wave`, with training and transplants"),
