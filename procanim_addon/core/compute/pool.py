@@ -24,7 +24,7 @@ THREADS = resources.threads()
 #: A call has at most so many pieces, or two for each thread if that is more.
 _MOST_PIECES = 64
 #: In seconds: about how long a piece holds up the others as it starts and hands the GIL over.
-_DISPATCH = 1e-5
+_DISPATCH = 1.5e-5
 #: What is left after each call of a kernel's greatest need for pieces. Some are busy only at times.
 _MEMORY = 0.9
 #: Each thread that joins a call wakes so many others, so that none has to wake them all.
@@ -59,8 +59,9 @@ def _run_kernel(
 ) -> None:
     """Run a compiled kernel in no more pieces than its last calls were worth.
 
-    Pieces start one at a time, so n of them end after n * _DISPATCH + work / n at best. That is
-    least where n is the root of work / _DISPATCH.
+    Pieces start one at a time. They end together, and soonest, if each is shorter than the one
+    before by the time that its start takes. Then there are as many as the root of twice the work
+    over that time.
     """
     key, seconds = (kernel, count.bit_length()), []
 
@@ -69,13 +70,17 @@ def _run_kernel(
         kernel(start, stop, *args)
         seconds.append(_clock() - began)
 
-    if worth := _worth.get(key):
-        most = min(most, 2 ** round(math.log2(worth)))
-    run_pieces(timed, *_split(count, grain, threads, most), ())
+    worth = _worth.get(key)
+    if worth and worth <= 2 * threads:
+        pieces = _tapered(count, grain, round(worth))
+        run_pieces(timed, pieces, min(threads, len(pieces)), ())
+    else:
+        most = min(most, 2 ** round(math.log2(worth or most)))
+        run_pieces(timed, *_split(count, grain, threads, most), ())
     if worth is None:  # The first call may have loaded the kernel, so it does not count.
         _worth[key] = 0
     else:
-        _worth[key] = max(math.sqrt(sum(seconds) / _DISPATCH), _MEMORY * worth, 1)
+        _worth[key] = max(math.sqrt(2 * sum(seconds) / _DISPATCH), _MEMORY * worth, 1)
 
 
 def threads_now() -> int:
@@ -92,6 +97,16 @@ def _split(count: int, grain: int, threads: int, most: int) -> tuple[Pieces, int
         # The last pieces are smaller, so that no thread waits long for another to finish.
         ends.append(ends[-1] + min(max(left // (2 * threads), smallest), size, left))
     return tuple(itertools.pairwise(ends)), min(threads, len(ends) - 1, count // grain)
+
+
+@functools.lru_cache(128)
+def _tapered(count: int, grain: int, most: int) -> Pieces:
+    """Return at most so many pieces of range(count), whose sizes fall evenly toward `grain`."""
+    ends = [0]
+    for remaining in range(most, 0, -1):
+        if left := count - ends[-1]:
+            ends.append(ends[-1] + min(max(round(2 * left / (remaining + 1)), grain), left))
+    return tuple(itertools.pairwise(ends))
 
 
 def run_pieces(function: Callable[..., Any], pieces: Pieces, threads: int, args: tuple) -> None:

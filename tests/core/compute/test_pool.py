@@ -87,7 +87,8 @@ def test_a_kernel_gets_as_many_pieces_as_its_work_is_worth(threads, monkeypatch)
 
     kernel.py_func = kernel
     untimed = count_pieces(10.0, 1)  # As long as loading it takes.
-    assert count_pieces(1.6e-4, 2) == 4 < untimed
+    assert count_pieces(7e-5, 2) == 3 < untimed
+    assert sorted(pieces, key=len) == [range(833, 1000), range(500, 833), range(500)]
     assert count_pieces(1.0, 2) == untimed
     assert count_pieces(1e-6, 5) == untimed
     assert count_pieces(1e-6, 60) == 1
