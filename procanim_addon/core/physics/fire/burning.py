@@ -12,7 +12,7 @@ from ...compute.vectors import TINY, Lanes, Record
 from ..gas.layout import HEAT, row_start, valid_lanes
 from ..gas.occupancy import BLOCK
 from ..gas.projection import EXPANSION
-from .mass import BEFORE, add_to, sums_start
+from .mass import BEFORE, add_to, clear, sums_start
 from .matter import IGNITION_HEAT
 from .rows import SMOKE, Rows
 
@@ -83,9 +83,11 @@ def burn(
 ) -> None:
     """Burn fuel into heat, smoke and expansion, in some slabs of blocks.
 
-    The `sums` of `mass` get the smoke and the fuels before dilution.
+    The `sums` of `mass` are begun anew, with the smoke and the fuels before dilution.
     """
     for i in range(start * BLOCK, min(stop * BLOCK, grid.count[0])):
+        if i % BLOCK == 0:
+            clear(grid, sums, i // BLOCK)
         for j in range(grid.count[1]):
             first, column, expanding[i, j] = row_start(grid, i, j), sums_start(grid, i, j), False
             for k in range(0, grid.count[2], WIDTH):

@@ -14,15 +14,12 @@ from ..turbulence import turbulence
 
 
 @bare_helper
-def _corner(grid: Record, points: np.ndarray, n: int, corner: int) -> tuple[int, float]:
-    """Return the offset and the trilinear weight of one of a point's eight cells."""
-    at, weight = grid.first, 1.0
-    for axis in range(3):
-        along = points[axis, n] * grid.inv_cell - 0.5
-        low, side = math.floor(along), corner >> axis & 1
-        weight *= along - low if side else 1 - (along - low)
-        at += min(max(low + side, 0), grid.count[axis] - 1) * grid.stride[axis]
-    return at, weight
+def _sides(grid: Record, along: float, axis: int) -> tuple[tuple[int, int], tuple[float, float]]:
+    """Return the offsets and the weights of a point's two cells along an axis."""
+    along = along * grid.inv_cell - 0.5
+    low, last, step = math.floor(along), grid.count[axis] - 1, grid.stride[axis]
+    offsets = min(max(low, 0), last) * step, min(max(low + 1, 0), last) * step
+    return offsets, (1 - (along - low), along - low)
 
 
 @bare_kernel
@@ -45,18 +42,27 @@ def deposit(
         inside, total = True, 0.0
         for axis in range(3):
             inside &= -0.5 <= points[axis, n] * grid.inv_cell <= grid.count[axis] + 0.5
-        for corner in range(8 if inside else 0):
-            at, weight = _corner(grid, points, n, corner)
-            total += (weight + 1e-9) * (is_gas[at] if grid.has_solids else 1)
-        for corner in range(8 if total else 0):
-            at, weight = _corner(grid, points, n, corner)
-            weight = (weight + 1e-9) * (is_gas[at] if grid.has_solids else 1) / total
-            for index in range(len(rows)):
-                old = fields[rows[index], at]
-                new = old + weight * amounts[index, n]
-                if rows[index] == HEAT:
-                    new = min(max(new, min(old, min_heat)), max(old, max_heat))
-                fields[rows[index], at] = new
+        if not inside:
+            continue
+        x, u = _sides(grid, points[0, n], np.int64(0))
+        y, v = _sides(grid, points[1, n], np.int64(1))
+        z, w = _sides(grid, points[2, n], np.int64(2))
+        for adding in range(2):
+            for corner in range(8 if total or not adding else 0):
+                a, b, c = corner & 1, corner >> 1 & 1, corner >> 2
+                at = np.uint64(grid.first + x[a] + y[b] + z[c])
+                weight = (u[a] * v[b] * w[c] + 1e-9) * (is_gas[at] if grid.has_solids else 1)
+                if not adding:
+                    total += weight
+                    continue
+                weight /= total
+                for index in range(len(rows)):
+                    row = np.uint64(rows[index])
+                    old = fields[row, at]
+                    new = old + weight * amounts[index, n]
+                    if row == HEAT:
+                        new = min(max(new, min(old, min_heat)), max(old, max_heat))
+                    fields[row, at] = new
 
 
 @bare_kernel

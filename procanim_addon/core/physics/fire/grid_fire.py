@@ -20,13 +20,14 @@ from ..gas.projection import IS_GAS
 from ..gas.slab_executor import SlabExecutor
 from ..gas.window import corners
 from ..turbulence import shift_of
-from . import burning, grid_voxels, mass
+from . import burning, grid_voxels
 from .deposit import deposit, sample_noise
 from .feeders import Feeders, share_of
 from .flame_model import FlameModel, dilution
 from .grid_volume import GridVolume
 from .looping.timing import Turn, clock, repeating
 from .markers import Markers
+from .mass import Masses
 from .matter import Contents
 from .model import AIR_DENSITY, AIR_HEAT_CAPACITY, FireModel
 from .parts import Part, Step, Twins
@@ -57,10 +58,6 @@ class GridFire(Part):
         self._blast, cell = FireModel(settings), gas.domain.cell
         self.model = FlameModel(settings, size, cell, dilution(size, cell))
         self._contents, self._executor = contents, SlabExecutor(gas.grid)
-        #: The smoke and the fuels after the last burning, as in `mass`.
-        self._sums = np.zeros((0, 0), np.float32)
-        #: The rows [x, y] of cells in which the last step's burning wrote φ.
-        self._expanding = np.zeros((0, 0), bool)
         self._seconds, self._lap = 0.0, lap
         self._markers = None
         if rate := settings.get("markers"):
@@ -71,6 +68,7 @@ class GridFire(Part):
             #: Their fuel dies away at this rate, so that it lasts about as long as particles do.
             self._rate = 1.6 / self._blast.burn_time
             self._shading = shading_of(self._blast, 1, self._rate / self._blast.full_burn_rate)
+        self._masses = Masses(gas.grid, len(self.faint()))
 
     def faint(self) -> dict[int, float]:
         rows = self._rows
@@ -85,6 +83,7 @@ class GridFire(Part):
 
     def window_moved(self, old: Domain) -> None:
         self._executor = SlabExecutor(self._gas.grid)
+        self._masses = Masses(self._gas.grid, len(self.faint()))
 
     def twin(self, twins: Twins) -> GridFire:
         twin = GridFire(twins.gas, self._settings, self._contents, self.model.size, self._lap)
@@ -194,11 +193,9 @@ class GridFire(Part):
         gas = self._gas
         if self._rows.unlit:
             self._executor.run(burning.ignite, gas.domain.shape[0], gas.fields, self._rows)
-        self._sums = mass.new_sums(gas.domain.shape, len(self.faint()))
-        self._expanding = np.zeros(gas.domain.shape[:2], bool)
-        tables, results = (gas.fields, gas.pressure), (self._sums, self._expanding)
-        combustion = self._combustion(step.h)
-        self._executor.run_blocks(burning.burn, BLOCK, *tables, self._rows, combustion, *results)
+        args = gas.fields, gas.pressure, self._rows, self._combustion(step.h)
+        results = self._masses.sums, self._masses.expanding
+        self._executor.run_blocks(burning.burn, BLOCK, *args, *results, cost=0.7)
 
     def _combustion(self, h: float) -> burning.Combustion:
         settings, model = self._settings, self.model
@@ -233,12 +230,8 @@ class GridFire(Part):
         self._seconds = clock(step.inputs.job, step.end)
         if self._markers:
             self._markers.advance(step.h, self.model.smoke_left(step.h))
-        sums, used = self._sums, np.zeros((*self._expanding.shape, len(faint)), bool)
-        self._executor.run_blocks(mass.sum_masses, BLOCK, gas.fields, gas.active_box, sums, used)
-        travel = gas.max_speed * step.h / gas.domain.cell
-        mass.find_scales(gas.grid, sums, faint, step.h, bool(travel <= mass.MAX_TRAVEL))
-        args = gas.fields, gas.pressure, self._rows, sums, used, self._expanding
-        self._executor.run(mass.rescale, len(used), *args)
+        tables = gas.fields, gas.pressure, self._rows
+        self._masses.restore(*tables, gas.active_box, faint, step.h, gas.max_speed)
 
     def grids(self, over: dict[str, Voxels] | None = None) -> dict[str, Voxels]:
         """Return the volume, with the grids `over` added. Those have the settings' Detail."""

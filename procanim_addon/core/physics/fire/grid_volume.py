@@ -65,7 +65,7 @@ class GridVolume:
             burning = [row for row in (HEAT, self._rows.fuel) if row]
             rows = np.array(burning if ribbons else range(HEAT, len(fields)))
             args = gas.grid, gas.fields, low, upres, near, rows, self._swirls(upres, seconds)
-            SlabExecutor(grid).run(refining.resample, grid["count"][0], fields, *args)
+            SlabExecutor(grid).run(refining.resample, grid["count"][0], fields, *args, cost=5)
             if ribbons and points is not None:
                 self._splat(ribbons.table, points - low[:, None] * domain.cell, grid, fields)
             elif total := float(fields[SMOKE].sum()):  # The swirls keep the mass only on average.
@@ -78,7 +78,7 @@ class GridVolume:
         every = edge_fades(domain, self._model.settings["fade"], upres)
         fades = (fade[first:last] for fade, first, last in zip(every, low, high, strict=True))
         shown = self._rows, start, *fades, gains, shading, self._flames, result, colors
-        SlabExecutor(grid).run(grid_voxels.fill, len(result[0]), fields, *shown)
+        SlabExecutor(grid).run(grid_voxels.fill, len(result[0]), fields, *shown, cost=1.5)
         _add(over, result, colors, low)
         to_world = domain.voxels_to_world(domain.cell / upres)
         return trimmed(result, low, to_world, colors if self._rows.color else None)
@@ -99,7 +99,7 @@ class GridVolume:
         faint += [0.0] * (bool(self._rows.charges) + bool(self._rows.fuel))
         near = np.zeros(gas.domain.shape, bool)
         args = gas.fields, np.array(faint, np.float32), near
-        SlabExecutor(gas.grid).run(refining.mark_near, len(near), *args)
+        SlabExecutor(gas.grid).run(refining.mark_near, len(near), *args, cost=0.6)
         return near
 
     def _box(

@@ -16,7 +16,8 @@ from ...compute.lanes import WIDTH, dot, load, load_vec, scratch, store, vec
 from ...compute.vectors import Record, triple
 from ..gas.fluid import Gas
 from ..gas.layout import row_start
-from ..gas.slab_executor import SlabExecutor
+from ..gas.slab_executor import SlabExecutor, share
+from .masks import dilated
 from .trimming import boxes_of
 
 #: Motion blur reads the velocity as far from the smoke as it travels in this share of a frame,
@@ -29,22 +30,31 @@ def velocity_grid(gas: Gas, others: Iterable[Voxels], fps: float) -> Voxels:
     domain = gas.domain
     x, y, z = domain.shape
     #: For each row of cells along Z, the first that is wanted and the one after the last.
-    spans = np.tile(np.array([z, 0], np.int64), (x, y, 1))
-    for grid in others:
-        if grid.values.ndim == 3:
-            upres = round(domain.cell / float(np.linalg.norm(grid.to_world[:3, 0])))
-            shown = np.not_equal(grid.values, 0, order="C")
-            _include(spans, shown, np.array(grid.first, np.int64), upres)
+    spans = np.zeros((x, y, 2), np.int64)
+    spans[..., 0] = z
+    scalars = [grid for grid in others if grid.values.ndim == 3]
+    ratios = [round(domain.cell / float(np.linalg.norm(g.to_world[:3, 0]))) for g in scalars]
+
+    def include(start: int, stop: int) -> None:
+        for grid, upres in zip(scalars, ratios, strict=True):
+            low, high = (max(end * upres - grid.first[0], 0) for end in (start, stop))
+            if (values := grid.values[low:high]).size:
+                first = np.array([grid.first[0] + low, *grid.first[1:]], np.int64)
+                _include(spans, np.not_equal(values, 0, order="C"), first, upres)
+
+    share(include, x, cost=0.1 * sum(grid.values.size for grid in scalars))
     blur = _BLUR * gas.max_speed / fps / domain.cell
     spans = _dilated(spans, max(math.ceil(min(_MAX_MARGIN, blur)), _MIN_MARGIN), z)
-    i, j = np.nonzero(spans[..., 0] < spans[..., 1])
+    used = spans[..., 0] < spans[..., 1]
+    i, j = np.flatnonzero(used.any(axis=1)), np.flatnonzero(used.any(axis=0))
     low = high = np.zeros(3, np.int64)
     if len(i):
-        low = np.array([i.min(), j.min(), spans[..., 0].min()])
-        high = np.array([i.max() + 1, j.max() + 1, spans[..., 1].max()])
-    values = np.zeros((*high - low, 3), np.float32)
+        low = np.array([i[0], j[0], spans[..., 0].min()])
+        high = np.array([i[-1] + 1, j[-1] + 1, spans[..., 1].max()])
+    values = np.empty((*high - low, 3), np.float32)
     rotation = domain.to_world[:3, :3].astype(np.float32, order="C")
-    SlabExecutor(gas.grid).run(_fill, len(values), gas.fields, spans, low, rotation, values)
+    rows = values.reshape(*values.shape[:2], 3 * values.shape[2])
+    SlabExecutor(gas.grid).run(_fill, len(rows), gas.fields, spans, low, rotation, rows)
     first = int(low[0]), int(low[1]), int(low[2])
     boxes = boxes_of(values, low + domain.first)
     return Voxels(values, first, domain.voxels_to_world(domain.cell), boxes)
@@ -72,13 +82,11 @@ def _include(spans: np.ndarray, shown: np.ndarray, first: np.ndarray, upres: int
 
 def _dilated(spans: np.ndarray, cells: int, height: int) -> np.ndarray:
     """Return the spans grown by so many cells along each axis."""
-    grown = np.where(spans[..., :1] < spans[..., 1:], spans + np.array([-cells, cells]), spans)
-    ends = np.moveaxis(np.clip(grown, 0, height) * (-1, 1), -1, 0).copy()  # Both grow upward.
-    for axis in (1, 2) * cells:
-        along = np.moveaxis(ends, axis, 0)
-        np.maximum(along[1:], along[:-1], out=along[1:])
-        np.maximum(along[:-1], along[1:], out=along[:-1])
-    return np.stack([-ends[0], ends[1]], axis=-1)
+    low, high = spans[..., 0], spans[..., 1]
+    margin = (low < high) * cells
+    low = -dilated(np.minimum(margin - low, 0).astype(np.int32), cells, (0, 1))
+    high = dilated(np.minimum(high + margin, height).astype(np.int32), cells, (0, 1))
+    return np.stack([low, high], axis=-1).astype(np.int64)
 
 
 @bare_kernel
@@ -92,12 +100,14 @@ def _fill(
     rotation: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    """Write the rotated velocities in the spans to `result` [x, y, z, 3], which starts at `low`."""
+    """Write the rotated velocities in the spans to `result` [x, y, 3z], which starts at `low`."""
     work, step_x, step_y = scratch(), grid.stride[0], grid.stride[1]
     for i in range(start, stop):
         for j in range(result.shape[1]):
             first, out = row_start(grid, low[0] + i, low[1] + j), result[i, j]
             span = spans[low[0] + i, low[1] + j]
+            for n in range(len(out)):
+                out[n] = 0
             for k in range(span[0], span[1], WIDTH):
                 at = first + k
                 x, y = load(fields, 0, at + step_x), load(fields, 1, at + step_y)
@@ -106,4 +116,4 @@ def _fill(
                     store(work, axis, 0, dot(mean, triple(rotation[axis])))
                 for lane in range(min(WIDTH, span[1] - k)):
                     for axis in range(3):
-                        out[np.uint64(k - low[2] + lane), axis] = work[axis, lane]
+                        out[np.uint64(3 * (k - low[2] + lane) + axis)] = work[axis, lane]

@@ -6,10 +6,9 @@ A source leaves lean fuel if it gives little, moves fast, or is hardly wider tha
 from __future__ import annotations
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from ...compute.jit import parallel
-from ..gas.slab_executor import GRAIN
+from ..gas.slab_executor import share
+from .masks import dilated
 
 #: A fire is lean if its richest fuel is under so many times that which shows half a flame.
 _RICH = 4.0
@@ -27,11 +26,12 @@ def gains(fuel: np.ndarray, half_flame: float, width: float) -> np.ndarray:
         # Fuel is never negative, so its bits are in the same order, and far quicker to compare.
         fuel[start:stop].view(np.int32).max(axis=2, out=peaks[start:stop].view(np.int32))
 
-    parallel(find_peaks, len(fuel), grain=GRAIN // fuel[0].size + 1)
+    share(find_peaks, len(fuel), cost=0.4 * fuel.size)
     # The mean keeps steps out of the picture, and reaches less far so that it keeps each peak.
-    for combine, cells in ((np.max, reach), (np.mean, reach // 2)):
-        for _ in range(2):
-            padded = np.pad(peaks, ((cells, cells), (0, 0)), "edge")
-            peaks = combine(sliding_window_view(padded, 2 * cells + 1, axis=0), axis=2).T
+    peaks, span = dilated(peaks, reach, (0, 1)), reach // 2 * 2 + 1
+    for _ in range(2):
+        padded = peaks.take(np.arange(-1, len(peaks) + span - 1) - span // 2, 0, mode="clip")
+        sums = np.cumsum(padded, axis=0, dtype=float)
+        peaks = ((sums[span:] - sums[:-span]) / span).astype(np.float32).T
     lack = _RICH * half_flame / np.maximum(peaks, 1e-9)
     return np.clip(lack**_POWER, 1, _MAX_GAIN)

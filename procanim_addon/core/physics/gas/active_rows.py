@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.jit import bare_helper, bare_kernel, kernel
+from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH, bits, load
 from ...compute.vectors import Record
+from .boundaries import close_sides
 from .layout import HEAT, row_start, valid_lanes
 
 
@@ -25,8 +26,12 @@ def _is_empty(grid: Record, fields: np.ndarray, i: int, j: int) -> bool:
 
 @bare_kernel
 def find(start: int, stop: int, grid: Record, fields: np.ndarray, active: np.ndarray) -> None:
-    """Fill `active` with each slab's range of rows in which any scalar is not zero."""
+    """Fill `active` with each slab's range of rows in which any scalar is not zero.
+
+    A step begins with this, so it also closes the sides, which saves the threads a call.
+    """
     for i in range(start, stop):
+        close_sides(grid, fields, i)
         low, high = 0, grid.count[1]
         while low < high and _is_empty(grid, fields, i, low):
             low += 1
@@ -35,21 +40,27 @@ def find(start: int, stop: int, grid: Record, fields: np.ndarray, active: np.nda
         active[i, 0], active[i, 1] = low, high if low < high else 0
 
 
-@kernel
 def dilated(grid: Record, active: np.ndarray, cells: int) -> np.ndarray:
     """Return the active rows grown by so many cells along X and Y."""
     result = np.empty_like(active)
+    _dilate(grid, active, cells, result)
+    return result
+
+
+@bare_kernel
+def _dilate(grid: Record, active: np.ndarray, cells: int, result: np.ndarray) -> None:
     for i in range(len(active)):
         low, high = grid.count[1], 0
         for near in range(max(i - cells, 0), min(i + cells + 1, len(active))):
             if active[near, 0] < active[near, 1]:
                 low, high = min(low, active[near, 0] - cells), max(high, active[near, 1] + cells)
         result[i, 0], result[i, 1] = max(low, 0), min(high, grid.count[1])
-    return result
 
 
 def union(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.where([True, False], np.minimum(one, other), np.maximum(one, other))
+    result = np.maximum(one, other)
+    np.minimum(one[:, 0], other[:, 0], out=result[:, 0])
+    return result
 
 
 def bounding_box(grid: Record, active: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...cache.grids import WIND_WINDOW, Wind
-from ...compute.jit import aligned, parallel
+from ...compute.jit import aligned
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
 from ...compute.vectors import Record
@@ -27,7 +27,7 @@ from .domain import Domain
 from .layout import HEAT, make_grid, new_table, view_3d
 from .limits import WIND_VOXELS
 from .projection import EXPANSION, IS_GAS, LAST_PRESSURE, POTENTIAL
-from .slab_executor import SlabExecutor
+from .slab_executor import SlabExecutor, share
 
 if TYPE_CHECKING:
     from .poisson_dct import DctSolver
@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 MAX_STEPS = 64
 #: Cells that a sweep can trace back at no extra cost.
 _FREE_REACH = 14
+#: Nanoseconds to sweep one cell of one field.
+_SWEEP_COST = 0.6
 
 
 @dataclass(frozen=True)
@@ -102,11 +104,12 @@ class Gas:
         self._wind_points: np.ndarray | None = None
         #: The greatest velocity component, in m/s.
         self.max_speed = float(np.abs(self._wind).max())
-        self.pressure[IS_GAS] = 1
-        self.fields[:HEAT] = self._wind[:, None]
-        self._enforce_boundaries(self.fields)
-        for row in range(HEAT):
-            self._fill_ghosts(self.fields, row, row, 1.0)
+        _fill(self.pressure[IS_GAS], 1)
+        if self._wind.any():
+            for row, speed in enumerate(self._wind):
+                _fill(self.fields[row], speed)
+            self._find_active_rows()  # Which closes the sides.
+            self._fill_velocity_ghosts()
 
     def move_to(self, new: Domain) -> None:
         """Go on in another window of the same domain. Set the solids again, and then `settle`."""
@@ -118,7 +121,7 @@ class Gas:
         if box is None:
             return
         there, here = window.slices(box, old.first), window.slices(box, new.first)
-        view_3d(self.grid, self.pressure[LAST_PRESSURE])[here] = last[there]
+        last, pressure = last[there], view_3d(self.grid, self.pressure[LAST_PRESSURE])[here]
         faces = [box + np.outer((0, 1), np.arange(3) == row) for row in range(len(fields))]
         kept = [
             values[window.slices(own, old.first)] for values, own in zip(fields, faces, strict=True)
@@ -127,13 +130,14 @@ class Gas:
         expansion = self.expansion[here]
 
         def copy_slabs(start: int, stop: int, grid: Record) -> None:
+            pressure[start:stop] = last[start:stop]
             for row, (source, target) in enumerate(zip(kept, views, strict=True)):
                 target[start:stop] = source[start:stop]
                 if row < HEAT:  # The flow keeps its divergence, or a blast would stop for a step.
                     change = np.diff(source[start : stop + (row == 0)], axis=row)
                     expansion[start:stop] += change * grid["inv_cell"]
 
-        self._executor.run(copy_slabs, len(kept[0]))
+        self._executor.run(copy_slabs, len(kept[0]), cost=6)
 
     def copy_in(self, new: Domain) -> Gas:
         """Return a second gas with what this one holds in another window, as `move_to` would."""
@@ -161,15 +165,16 @@ class Gas:
 
     def settle(self) -> None:
         """Carry the flow on into the cells that `move_to` added, and round their solids."""
-        last = self.pressure[LAST_PRESSURE].copy()
+        last = self._forced[0]  # Which is free between steps.
+        _fill(last, self.pressure[LAST_PRESSURE])
         self.project()
-        self.pressure[LAST_PRESSURE], self.pressure[EXPANSION] = last, 0
+        _fill(self.pressure[LAST_PRESSURE], last)
+        _fill(self.pressure[EXPANSION], 0)
         self._fill_ghosts(self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
 
     def refresh(self) -> None:
         """Renew what follows from `fields` and the last pressure, after those were rewritten."""
-        for row in range(HEAT):
-            self._fill_ghosts(self.fields, row, row, 1.0)
+        self._fill_velocity_ghosts()
         self._fill_ghosts(self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
         self.max_speed = max(float(np.abs(self.view(row)).max()) for row in range(HEAT))
         self.active_box = active_rows.bounding_box(self.grid, self._find_active_rows())
@@ -231,11 +236,11 @@ class Gas:
 
     def _step(self, h: float, parameters: GasParameters) -> None:
         pressure_dt = 0.5 * h
-        self._enforce_boundaries(self.fields)
+        self._enforce_solids(self.fields)
         active = self._find_active_rows()
         self._apply_forces(h, parameters, pressure_dt, active)
         self._advect(h, range(HEAT), self._advected, self._all_rows)
-        self._project(pressure_dt, 1 / h)
+        self._project(self._advected, pressure_dt, 1 / h)
         if active[:, 1].any():
             reached = self._diffuse_and_cool(h, parameters, active)
             self._advect(h, range(HEAT, len(self.fields)), self.fields, reached)
@@ -244,12 +249,11 @@ class Gas:
 
     def project(self) -> None:
         """Project the present velocities, with no time passing."""
-        self._advected[:] = self.fields[:HEAT]
-        self._project(0.0, 0.0)
+        self._project(self.fields[:HEAT], 0.0, 0.0)
 
     def _find_active_rows(self) -> np.ndarray:
         active = np.empty_like(self._all_rows)
-        self._executor.run(active_rows.find, len(active), self.fields, active)
+        self._executor.run(active_rows.find, len(active), self.fields, active, cost=0.6)
         return active
 
     def _apply_forces(
@@ -262,8 +266,8 @@ class Gas:
         self._wind = np.array(parameters.wind, float)
         in_cold_air = parameters.confinement and not parameters.confinement_heat
         rows = self._all_rows if in_cold_air else active_rows.dilated(self.grid, active, 1)
-        tables = self.fields, self.pressure, self._forced
-        self._executor.run_with_work(forces.apply_forces, len(self._peaks), *tables, record, rows)
+        args = self.fields, self.pressure, self._forced, record, rows
+        self._executor.run_with_work(forces.apply_forces, len(self._peaks), *args, cost=3)
 
     def _diffuse_and_cool(
         self, h: float, parameters: GasParameters, active: np.ndarray
@@ -280,7 +284,6 @@ class Gas:
         rates = diffusion / rounds, heat.Cooling(max_heat, loss, float(parameters.cooling_exponent))
         slabs = self.domain.shape[0]
         for _ in range(rounds):
-            self._fill_ghosts(source, HEAT, CELL_CENTRED, 1.0)
             self._executor.run(heat.diffuse_and_cool, slabs, source, target, *rates, written)
             source, target = target, source
         return reached
@@ -303,37 +306,36 @@ class Gas:
         x_first = self._steps % 2 == 0
         tables = self.fields, self._forced, target, rows.start, rows.stop
         for across in (True,) if x_first else (False, True):
-            self._sweep_executor.run_with_work(
-                advection.advect, slabs, *tables, across, x_first, h, reach, ambient, boxes
-            )
+            args = *tables, across, x_first, h, reach, ambient, boxes
+            sweeps = (3 if x_first else 2 - across) * len(rows) * (box[1, 1] - box[0, 1])
+            cost = _SWEEP_COST * sweeps / self.domain.shape[1]
+            self._sweep_executor.run_with_work(advection.advect, slabs, *args, cost=cost)
 
-    def _project(self, pressure_dt: float, inv_h: float) -> None:
-        self._enforce_boundaries(self._advected)
+    def _project(self, advected: np.ndarray, pressure_dt: float, inv_h: float) -> None:
+        self._enforce_solids(advected)
         if self._pcg and len(self._solid):
-            self._pcg.solve(self._advected, self.pressure, pressure_dt, self.max_speed)
+            self._pcg.solve(advected, self.pressure, pressure_dt, self.max_speed)
             self._fill_ghosts(self.pressure, POTENTIAL, CELL_CENTRED, -1.0)
         else:
             from .poisson_dct import DctSolver
 
             self._dct = self._dct or DctSolver(self.grid)
-            self._dct.solve(self._advected, self.pressure)
-            boundaries.fill_end_ghosts(self.grid, self.pressure, POTENTIAL, CELL_CENTRED, -1.0)
-        tables = self._advected, self.pressure, self.fields
-        self._executor.run(
-            projection.subtract_gradient, len(self._peaks), *tables, pressure_dt, inv_h, self._peaks
-        )
+            self._dct.solve(advected, self.pressure)
+        args = advected, self.pressure, self.fields, pressure_dt, inv_h, self._peaks
+        self._executor.run(projection.subtract_gradient, len(self._peaks), *args, cost=1.5)
         self.max_speed = float(self._peaks.max())
-        for row in range(HEAT):
-            boundaries.fill_end_ghosts(self.grid, self.fields, row, row, 1.0)
-        boundaries.fill_end_ghosts(self.grid, self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
 
-    def _enforce_boundaries(self, fields: np.ndarray) -> None:
-        boundaries.enforce(self.grid, fields, self._solid, self._solid_velocity)
+    def _enforce_solids(self, fields: np.ndarray) -> None:
+        if len(self._solid):
+            boundaries.enforce(self.grid, fields, self._solid, self._solid_velocity)
+
+    def _fill_velocity_ghosts(self) -> None:
+        for row in range(HEAT):
+            self._fill_ghosts(self.fields, row, row, 1.0)
 
     def _fill_ghosts(self, fields: np.ndarray, row: int, face_axis: int, open_sign: float) -> None:
-        slabs = self.domain.shape[0] + (face_axis == 0)
-        self._executor.run(boundaries.fill_ghosts, slabs, fields, row, face_axis, open_sign)
-        boundaries.fill_end_ghosts(self.grid, fields, row, face_axis, open_sign)
+        slabs, args = self.domain.shape[0] + (face_axis == 0), (fields, row, face_axis, open_sign)
+        self._executor.run(boundaries.fill_ghosts, slabs, *args, cost=0.1)
 
     def velocity(self, points: np.ndarray) -> np.ndarray:
         """Return the velocity at (3, n) points of the domain's space."""
@@ -341,7 +343,9 @@ class Gas:
         result = aligned(3, padded(count))
         result[:, :count] = points
         groups = result.shape[1] // WIDTH
-        parallel(interpolation.sample_velocities, groups, self.fields, self.grid, result, grain=400)
+        share(
+            interpolation.sample_velocities, groups, self.fields, self.grid, result, cost=10 * count
+        )
         return result[:, :count]
 
     def wind(self) -> Wind:
@@ -357,7 +361,13 @@ class Gas:
         """Return velocities (3, n) on voxels that fill a window, as other simulations read them."""
         velocity = domain.to_world[:3, :3].astype(np.float32) @ velocity
         clamped = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
-        halves = np.stack(list(clamped.astype(np.float16)), axis=-1)
+        halves = np.empty(clamped.shape[::-1], np.float16)
+
+        def convert(start: int, stop: int) -> None:
+            for axis, values in enumerate(clamped):
+                halves[start:stop, axis] = values[start:stop]
+
+        share(convert, len(halves), cost=halves.size)
         wind = Wind(halves.reshape(*shape, 3), domain.voxels_to_world(domain.size / shape))
         usual, size = _wind_voxels(domain.whole)
         if domain.shape == domain.whole.shape and shape == usual:
@@ -368,8 +378,9 @@ class Gas:
     def state(self) -> Arrays:
         """Return a checkpoint. The solids are not part of it: set them before the next step."""
         numbers = np.array([*self._wind, self.max_speed, self._steps, *self.active_box.flat])
-        last = self.pressure[LAST_PRESSURE].copy()
-        return {"gas.fields": self.fields.copy(), "gas.pressure": last, "gas.numbers": numbers}
+        fields, last = np.empty_like(self.fields), self.pressure[LAST_PRESSURE].copy()
+        _fill(fields.reshape(-1), self.fields.reshape(-1))
+        return {"gas.fields": fields, "gas.pressure": last, "gas.numbers": numbers}
 
     def restore(self, state: Arrays) -> None:
         self.fields[:], self.pressure[LAST_PRESSURE] = state["gas.fields"], state["gas.pressure"]
@@ -377,6 +388,16 @@ class Gas:
         self._wind, self.max_speed = numbers[:3].copy(), float(numbers[3])
         self._steps = int(numbers[4])
         self.active_box = numbers[5:].astype(int).reshape(2, 3)
+
+
+def _fill(field: np.ndarray, values: np.ndarray | float) -> None:
+    """Set a field to a number or to another field, on all cores."""
+    source = np.broadcast_to(np.asarray(values, np.float32), field.shape)
+
+    def fill_piece(start: int, stop: int) -> None:
+        field[start:stop] = source[start:stop]
+
+    share(fill_piece, len(field), cost=0.5 * len(field))
 
 
 def _wind_voxels(domain: Domain) -> tuple[tuple[int, ...], np.ndarray]:

@@ -10,6 +10,7 @@ from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lane_math import power
 from ...compute.lanes import WIDTH, bits, load, maximum, store, where
 from ...compute.vectors import Lanes, Record
+from .boundaries import CELL_CENTRED, fill_slab_ghosts
 from .layout import HEAT, row_start, valid_lanes
 
 #: Kelvin. Less is flushed to zero, or diffusion would fill the domain with slow denormals.
@@ -52,6 +53,7 @@ def diffuse_and_cool(
     """
     x, y = grid.stride[0], grid.stride[1]
     for i in range(start, stop):
+        fill_slab_ghosts(grid, source, np.int64(HEAT), np.int64(CELL_CENTRED), 1.0, i)
         for j in range(active[i, 0], active[i, 1]):
             first = row_start(grid, i, j)
             for k in range(0, grid.count[2], WIDTH):

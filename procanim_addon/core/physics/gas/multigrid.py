@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compute.jit import THREADS, aligned, bare_helper, bare_kernel, parallel
+from ...compute.jit import aligned, bare_helper, bare_kernel
 from ...compute.lane_shuffles import duplicate_low_half, pairwise_add
 from ...compute.lanes import WIDTH, load, splat, store, where
 from ...compute.vectors import Lanes, Record
@@ -30,12 +30,14 @@ from .layout import (
 )
 from .multigrid_coarse import FACE_WEIGHTS, INV_DIAGONAL, RHS, SOLUTION, even_lanes
 from .multigrid_matrix import coarsen, set_diagonal
-from .slab_executor import GRAIN, SlabExecutor
+from .slab_executor import SlabExecutor, share
 
 #: Smoothing sweeps on the coarse levels, and how many of those levels recurse twice, as in a
 #: W-cycle. They cost little, and working harder there saves half of the cycles.
 _SWEEPS, _W_LEVELS = 2, 2
 _COARSEST, _COARSEST_SWEEPS = 3, 4
+#: Threads share the operations on a level with more cells, which take so many ns for each.
+_LARGE, _COST = 120_000, 0.8
 
 # Rows of the work table: the red cells of two slabs in turn, the black likewise, and the residual
 # of a pair of slabs.
@@ -144,7 +146,7 @@ class _Batch(NamedTuple):
 
     schedule: np.ndarray
     slabs: int
-    grain: int  # The fewest slabs for a thread.
+    cost: float  # In ns, or 0 if one thread must run it.
 
 
 class Multigrid:
@@ -165,13 +167,11 @@ class Multigrid:
         # Threads share an operation on a large level, and a run of small ones is one call.
         self._batches: list[_Batch] = []
         counts, schedule = self._grids["count"], _schedule(0, len(grids) - 1, from_zero=True)
-        for large, run in groupby(
-            schedule, lambda operation: counts[operation[1]].prod() > 2 * GRAIN
-        ):
+        for large, run in groupby(schedule, lambda operation: counts[operation[1]].prod() > _LARGE):
             for batch in [[operation] for operation in run] if large else [list(run)]:
                 slabs = int(max(counts[depth, 0] for _, depth in batch))
-                grain = -(-slabs // THREADS) if large else slabs
-                self._batches.append(_Batch(np.array(batch, np.int64), slabs, grain))
+                cost = _COST * int(counts[batch[0][1]].prod()) if large else 0
+                self._batches.append(_Batch(np.array(batch, np.int64), slabs, cost))
 
     def set_gas_cells(self, pressure: np.ndarray) -> None:
         """Build each level's matrix from the row IS_GAS of a gas's `pressure`."""
@@ -187,9 +187,9 @@ class Multigrid:
         """Fill the finest SOLUTION, and return its dot product with the RHS."""
         below = self._grids[0]
         count, tables = int(below["count"][0]), (self.finest, below, self._levels)
-        self._executor.run_with_work(_finest_pass, count, *tables, False, self._sums)
+        self._executor.run_with_work(_finest_pass, count, *tables, False, self._sums, cost=1.5)
         for batch in self._batches:
             args = self._grids, self._levels, batch.schedule
-            parallel(multigrid_coarse.run_schedule, batch.slabs, *args, grain=batch.grain)
-        self._executor.run_with_work(_finest_pass, count, *tables, True, self._sums)
+            share(multigrid_coarse.run_schedule, batch.slabs, *args, cost=batch.cost, most=1)
+        self._executor.run_with_work(_finest_pass, count, *tables, True, self._sums, cost=1.5)
         return float(self._sums.sum())

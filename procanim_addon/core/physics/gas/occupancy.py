@@ -32,7 +32,7 @@ def occupied(
     x, y, z = domain.shape
     columns, layers = np.zeros((x, y), bool), aligned(x, padded(z))
     rows, limits = np.array(list(thresholds)), np.array(list(thresholds.values()), np.float32)
-    SlabExecutor(grid).run(_project, x, fields, rows, limits, columns, layers)
+    SlabExecutor(grid).run(_project, x, fields, rows, limits, columns, layers, cost=0.6)
     found = [np.flatnonzero(a) for a in (columns.any(1), columns.any(0), layers.any(0))]
     if not len(found[0]):
         return Occupancy(None, 0)
@@ -47,7 +47,7 @@ def occupied_blocks(
     x, y, z = domain.shape
     marks = np.zeros((-(-x // BLOCK), -(-y // BLOCK), padded(z) // BLOCK), bool)
     rows, limits = np.array(list(thresholds)), np.array(list(thresholds.values()), np.float32)
-    SlabExecutor(grid).run(_mark_blocks, x, fields, rows, limits, marks)
+    SlabExecutor(grid).run(_mark_blocks, x, fields, rows, limits, marks, cost=0.6)
     return _boxes(domain, np.argwhere(marks))
 
 

@@ -37,11 +37,11 @@ class DctSolver:
         self._eigenvalues[:] = along_y[:, None] + along_x.take(range(padded(x)), mode="clip")
 
     def solve(self, advected: np.ndarray, pressure: np.ndarray) -> None:
-        """Fill the potential, and its ghost cells within each slab."""
+        """Fill the potential, and its ghost cells."""
         run, (x, y, _) = self._executor.run_with_work, self._counts
-        run(_along_y, x, advected, pressure, self._plans[1], dct.FORWARD)
-        run(_along_x_and_z, y, pressure[POTENTIAL:], self._plans[0], self._eigenvalues)
-        run(_along_y, x, advected, pressure, self._plans[1], dct.INVERSE)
+        run(_along_y, x, advected, pressure, self._plans[1], dct.FORWARD, cost=1.5)
+        run(_along_x_and_z, y, pressure[POTENTIAL:], self._plans[0], self._eigenvalues, cost=1.5)
+        run(_along_y, x, advected, pressure, self._plans[1], dct.INVERSE, cost=0.8)
 
     def solve_for(self, rhs: np.ndarray, mask: np.ndarray, result: np.ndarray) -> None:
         """Solve for any right-hand side, and clear the result wherever `mask` is zero.
@@ -49,9 +49,9 @@ class DctSolver:
         Each is the first row of a table.
         """
         run, (x, y, _) = self._executor.run_with_work, self._counts
-        run(_masked_along_y, x, rhs, mask, result, self._plans[1], dct.FORWARD)
-        run(_along_x_and_z, y, result, self._plans[0], self._eigenvalues)
-        run(_masked_along_y, x, result, mask, result, self._plans[1], dct.INVERSE)
+        run(_masked_along_y, x, rhs, mask, result, self._plans[1], dct.FORWARD, cost=1.5)
+        run(_along_x_and_z, y, result, self._plans[0], self._eigenvalues, cost=1.5)
+        run(_masked_along_y, x, result, mask, result, self._plans[1], dct.INVERSE, cost=0.8)
 
 
 @bare_kernel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,7 +58,7 @@ class PcgSolver:
     def solve(self, advected: np.ndarray, pressure: np.ndarray, guess: float, speed: float) -> None:
         """Fill the potential, starting from `guess` times the last pressure."""
         level, search = self._multigrid.finest, self._search
-        run, count = self._executor.run, self._count
+        run, count = partial(self._executor.run, cost=0.4), self._count
         run(projection.right_hand_side, count, advected, pressure, level, RHS)
         if len(self._sealed):
             _remove_means(level[RHS], self._sealed, self._regions)

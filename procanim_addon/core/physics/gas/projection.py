@@ -11,7 +11,7 @@ import numpy as np
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH, load, load_vec, maximum, reduce_max, splat, store, vec, where
 from ...compute.vectors import Record, Vec, max_component
-from .boundaries import CELL_CENTRED, fill_slab_ghosts
+from .boundaries import CELL_CENTRED, close_sides, fill_slab_ghosts
 from .layout import row_start, valid_lanes
 
 # Rows of a gas's `pressure` table. The first is the last step's potential per second.
@@ -47,9 +47,13 @@ def right_hand_side(
     target: np.ndarray,
     row: int,
 ) -> None:
-    """Store (φ - ∇·u) times the cell's side in a row of `target`, and zero in solid cells."""
+    """Store (φ - ∇·u) times the cell's side in a row of `target`, and zero in solid cells.
+
+    The closed sides of `fields` are closed first.
+    """
     x, y = grid.stride[0], grid.stride[1]
     for i in range(start, stop):
+        close_sides(grid, fields, i)
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
             for k in range(0, grid.count[2], WIDTH):
@@ -80,7 +84,7 @@ def subtract_gradient(
     """Write the projected velocities to `fields`, and each slab's greatest component to `peaks`.
 
     Also updates the last pressure, of which `pressure_dt` seconds were applied before advection.
-    Both get their ghost cells within each slab.
+    Both get their ghost cells. `advected` may be `fields`.
     """
     for i in range(start, stop):
         peak = splat(0.0)
@@ -95,11 +99,16 @@ def subtract_gradient(
                     where(valid_lanes(k, grid.count[2] * in_x), new.y, 0.0),
                     where(valid_lanes(k, (grid.count[2] + 1) * (in_x & in_y)), new.z, 0.0),
                 )
+                peak = maximum(max_component(abs(new)), peak)
+                if not in_x:  # For the other rows this is a ghost slab, and another thread's.
+                    store(fields, 0, at, new.x)
+                    continue
                 store(fields, 0, at, new)
                 applied = load(pressure, LAST_PRESSURE, at) * pressure_dt + here
                 store(pressure, LAST_PRESSURE, at, applied * inv_h)
-                peak = maximum(max_component(abs(new)), peak)
         peaks[i] = reduce_max(peak)
-        for axis in range(3):
+        for axis in range(3 if i < grid.count[0] else 1):
             fill_slab_ghosts(grid, fields, axis, axis, 1.0, i)
-        fill_slab_ghosts(grid, pressure, np.int64(LAST_PRESSURE), np.int64(CELL_CENTRED), -1.0, i)
+        if i < grid.count[0]:
+            row, centred = np.int64(LAST_PRESSURE), np.int64(CELL_CENTRED)
+            fill_slab_ghosts(grid, pressure, row, centred, -1.0, i)

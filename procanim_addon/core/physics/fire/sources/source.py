@@ -62,7 +62,7 @@ class Source:
     def __init__(self, job: Job, index: int, decoders: Decoders) -> None:
         self._job, self._index = job, index
         self._kind, self._ignition = job.static[layout.KINDS][index].tolist()
-        self._fixed = {n: job.static[layout.VALUES][index, at] for n, at in COLUMNS.items()}
+        self._fixed = _named(job.static[layout.VALUES][index])
         self._duration = float(self._fixed["duration"]) or math.inf
         self._shape: Shape
         if self._kind == PARTICLES:
@@ -74,6 +74,8 @@ class Source:
         #: The width of the noise's patches, which is fixed when the source first gives.
         self._patch = float(self._fixed["noise_size"])
         self._front: Front | None = None
+        #: The last chunk's samples of the settings, and the settings if they do not change in it.
+        self._steady: tuple[np.ndarray | None, Values | None] = None, None
 
     def _seconds(self, frame: float) -> float:
         return (frame - self._job.first_frame) / self._job.fps
@@ -86,10 +88,17 @@ class Source:
 
     def _values(self, inputs: Chunk, start: float, end: float) -> Values:
         """Return the means of its settings between two frames."""
+        samples = inputs.arrays[layout.VALUES]
+        if self._steady[0] is not samples:
+            own = samples[:, self._index]
+            is_steady = (own == own[0]).all()
+            self._steady = samples, _named(own[0].astype(float)) if is_steady else None
+        if self._steady[1]:
+            return self._steady[1]
         pieces = list(itertools.pairwise(split(start, end)))
-        rows = [inputs.at(layout.VALUES, (a + b) / 2)[self._index] for a, b in pieces]
-        mean = np.average(rows, axis=0, weights=[b - a + 1e-12 for a, b in pieces])
-        return {name: mean[at] for name, at in COLUMNS.items()}
+        rows = np.array([inputs.at(layout.VALUES, (a + b) / 2)[self._index] for a, b in pieces])
+        weights = np.array([[b - a + 1e-12] for a, b in pieces])
+        return _named((rows * weights).sum(axis=0) / weights.sum())
 
     def _active(self, start: float, end: float) -> tuple[float, float]:
         """Return the part of the time between two frames in which any of it may give."""
@@ -283,5 +292,9 @@ class Source:
             self._front.times = state[named(self._index, "times")].copy()
 
 
+def _named(row: np.ndarray) -> Values:
+    return {name: row[at] for name, at in COLUMNS.items()}
+
+
 def _gives(values: Values) -> bool:
-    return any(np.any(values[name]) for name in layout.GIVING)
+    return any(values[name].any() for name in layout.GIVING)
