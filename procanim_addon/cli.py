@@ -72,6 +72,7 @@ def parser() -> argparse.ArgumentParser:
         return sub
 
     command("presets", "list the presets")
+    command("prepare", "compile all the solvers now, so that no bake has to")
 
     demo = command("demo", "bake and render a preset in its demo set", "set", "frames", "draft")
     demo.add_argument("preset", nargs="?", default="murmuration")

@@ -13,7 +13,7 @@ from ..core.base.errors import InputError, ProcAnimError
 from ..core.base.progress import Progress
 from ..core.pipeline.wedge.record import Variant, Wedge
 from ..core.solvers.motion.report import Report
-from .bakes import bake, free, is_up_to_date, read_frame, read_volume, restore, status
+from .bakes import bake, free, is_up_to_date, prepare, read_frame, read_volume, restore, status
 from .clip_list import (
     ClipInfo,
     add_clip,
@@ -129,6 +129,7 @@ __all__ = [
     "motion_report",
     "pack",
     "play_from_cache",
+    "prepare",
     "presets",
     "preview_clip",
     "promote_agents",

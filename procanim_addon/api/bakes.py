@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from contextlib import nullcontext
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -12,7 +13,7 @@ from ..blender.bake import baking, graph, resampling, side_by_side, storage, tak
 from ..blender.bake import status as bake_status
 from ..blender.bake.executor import on_cluster
 from ..blender.bake.status import Status
-from ..blender.base import compat, units
+from ..blender.base import compat, units, user_folders
 from ..blender.pipeline.cluster import bakes as cluster_bakes
 from ..blender.scene import simulation
 from ..blender.scene.lookup import Target, frame_span, object_of, simulation_of, simulations
@@ -21,6 +22,8 @@ from ..core.base.progress import Notifier, Reporter, ignore, say
 from ..core.cache.bake_folder import Bake
 from ..core.cache.manifest import EditedManifest, Manifest
 from ..core.runtime.cluster.dispatch import Cluster
+from ..core.runtime.compiling.preparation import Preparation
+from ..core.runtime.runs import run_to_end
 from ..core.solvers import registry, result_types
 
 
@@ -51,6 +54,17 @@ def bake(
         raise InputError("The scene has no ProcAnim simulation to bake. Add one first.")
     with nullcontext() if scheduler is None else on_cluster(scheduler) as cluster:
         bake_in_order(cluster, targets, resume, span, report, notify)
+
+
+def prepare(progress: Reporter | None = None) -> Path:
+    """Compile every solver that this machine has not compiled yet, on all cores, and block.
+
+    No bake needs this, but none then waits for compiling. Returns the folder that they are in.
+    An exception in `progress`, or Ctrl-C, cancels, and keeps what is compiled.
+    """
+    folder = user_folders.kernels()
+    run_to_end(Preparation(folder), progress or ignore)
+    return folder
 
 
 def bake_in_order(

@@ -16,7 +16,7 @@ from .blends import opened
 _MODULES = {
     **dict.fromkeys(("presets", "info"), "reports"),
     **dict.fromkeys(("demo", "new", "flock"), "staging"),
-    **dict.fromkeys(("bake", "render"), "batch"),
+    **dict.fromkeys(("bake", "render", "prepare"), "batch"),
     **dict.fromkeys(("publish", "pack"), "publishing"),
     **dict.fromkeys(("takes", "clean"), "takes"),
     "wedge": "wedges",

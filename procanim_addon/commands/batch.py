@@ -1,4 +1,4 @@
-"""The commands `bake` and `render`."""
+"""The commands `bake`, `render` and `prepare`."""
 
 from __future__ import annotations
 
@@ -42,6 +42,10 @@ def bake(options: Namespace) -> str:
         stale = saving.save_bakes(note, redo)
     baked = groups.with_partners(bpy.data.objects[name] for name in names)
     return "\n".join(describe(obj, obj.name in stale) for obj in baked)
+
+
+def prepare(options: Namespace) -> str:
+    return f"The solvers are compiled, in {api.prepare(options.progress)}"
 
 
 def _set(values: dict[str, str]) -> Task | None:

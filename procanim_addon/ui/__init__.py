@@ -9,6 +9,7 @@ import bpy
 
 from .. import cli
 from ..blender.bake import handlers, setup
+from ..blender.base import preparing
 from ..blender.kinds import adapters
 from ..blender.scene import colliders as collider_store
 from ..blender.scene import properties
@@ -75,7 +76,7 @@ def register() -> None:
                 undo.callback(bpy.utils.unregister_class, cls)
         own = [module for module in kinds.modules() if hasattr(module, "register")]
         drawing = menus, *own, outline, curve_panels, render
-        for module in (handlers, running, status_cache, *drawing, *_FINISHING):
+        for module in (handlers, preparing, running, status_cache, *drawing, *_FINISHING):
             module.register()
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)

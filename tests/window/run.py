@@ -26,13 +26,15 @@ def run(*command, code=0):
     return output
 
 
-def in_window(script, height, *arguments, kernels=None):
+def in_window(script, height, *arguments, kernels=None, prepare=False):
     folder = tempfile.mkdtemp(dir=arguments[0])
     screen = f"-screen 0 1280x{height}x24 -fbdir {folder}"
     # xvfb-run looks for a free display from this number on, and two at once would find the same.
     xvfb = ("env", f"SCREEN_FOLDER={folder}", "xvfb-run", "-n", next(_DISPLAYS), "-a", "-s", screen)
     if kernels:
         xvfb = ("env", f"NUMBA_CACHE_DIR={kernels}", *xvfb)
+    if prepare:
+        xvfb = ("env", "-u", "PROCANIM_PREPARE", *xvfb)
     window = ("--window-geometry", 0, 0, 1280, height)
     script = ("--python", HERE / script, "--", *arguments)
     output = run(*xvfb, "blender", *window, *script)
@@ -73,11 +75,13 @@ def main():
     pictures.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(folder, "kernels")))
+        os.environ["PROCANIM_PREPARE"] = "0"  # It would take the cores from the other window.
         Path(folder, "clicks").mkdir()
 
         def with_flocks():
             none_yet = Path(folder, "first kernels")  # So that it has to compile.
             in_window("clicks.py", 1400, pictures, Path(folder, "clicks"), kernels=none_yet)
+            in_window("preparing.py", 1400, pictures, kernels=Path(folder, "none"), prepare=True)
             for script in ("live.py", "wedges.py", "publishing.py", "film.py", "takes.py"):
                 in_window(script, 1400, pictures)
             in_window("panels.py", 2100, pictures)

@@ -20,11 +20,12 @@ from ...core.base.stopwatch import Stopwatch
 from ...core.cache.bake_folder import Bake, new_bake_name
 from ...core.cache.manifest import Manifest
 from ...core.runtime.child_side import DISK_FULL
+from ...core.runtime.compiling.flag import percent_compiled
 from ...core.runtime.runs import Run
 from ...core.runtime.workers import Work, start_worker, warm_up
 from ...core.solvers import group
 from ...core.solvers.registry import KINDS
-from ..base import compat, timeline, user_folders
+from ..base import compat, preparing, timeline, user_folders
 from ..base.scenes import scene_of
 from ..curves import live
 from ..kinds import adapters
@@ -92,6 +93,7 @@ class BakeRun(Run):
         prints = prepare(obj)
         members, self.kind = list(prints), simulation.kind_of(obj).name
         compat.has_openvdb()  # It may add to sys.path, which would outdate the worker.
+        preparing.give_way()
         warm_up(user_folders.kernels(), self.kind)
         #: The names of all the objects that it bakes.
         self.names = [member.name for member in members]
@@ -306,8 +308,8 @@ class BakeRun(Run):
     def progress(self) -> Progress:
         total = self._manifest.of_range(len(self._manifest.frames))
         done = min(self._manifest.finished, total)
-        if self._bake.compiling_flag.exists():
-            return Progress(self.name, "compiling", done, total)
+        if (compiled := percent_compiled(self._bake)) is not None:
+            return Progress(self.name, "compiling", done, total, compiled=compiled)
         if phase := self._bake.phase():
             return Progress(self.name, phase[0], min(int(100 * phase[1]), 99), 100)
         left = self._estimator.left(done, total)

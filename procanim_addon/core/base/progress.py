@@ -21,10 +21,17 @@ class Progress:
     done: int
     total: int
     seconds_left: float | None = None
+    #: While compiling, the percentage of that which is done.
+    compiled: int = 0
 
     def __str__(self) -> str:
-        has_share = self.done and self.phase not in ("compiling", *_COUNTED)
-        return f"{self.caption} {self.done / self.total:.0%}" if has_share else self.caption
+        has_share = self.share and self.phase not in _COUNTED
+        return f"{self.caption} {self.share:.0%}" if has_share else self.caption
+
+    @property
+    def share(self) -> float:
+        """How far the phase has come, from 0 to 1."""
+        return self.compiled / 100 if self.phase == "compiling" else self.done / max(self.total, 1)
 
     @property
     def caption(self) -> str:

@@ -6,10 +6,12 @@ import contextlib
 import os
 import pickle
 import random
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba.core import caching, config, runtime
+from numba.core import caching, config, dispatcher, runtime, sigutils
+from numba.core.compiler_lock import global_compiler_lock
 
 from .hidden_modules import hide_modules
 from .kernel_cache import folder_name, make
@@ -59,6 +61,33 @@ def _load_overload(cache: Any, signature: Any, context: Any) -> Any:
     runtime.rtsys.initialize(context)
     with hide_modules("scipy.linalg.cython_blas"), cache._guard_against_spurious_io_errors():
         return cache._load_overload(signature, context)
+
+
+def saved_size(kernel: Any, types: tuple[Any, ...]) -> int:
+    """Return the bytes of a kernel's file for these types and this processor, or 0."""
+    cache, files = kernel._cache, kernel._cache._cache_file
+    with contextlib.suppress(*_UNREADABLE):
+        if name := files._load_index().get(cache._index_key(types, kernel.targetctx.codegen())):
+            return os.path.getsize(files._data_path(name))
+    return 0
+
+
+def around_compiling(
+    turn: Callable[[Any, tuple[Any, ...]], contextlib.AbstractContextManager[None]],
+) -> None:
+    """Get each kernel that is not saved inside `turn(kernel, types)`, one thread at a time."""
+    load_or_compile = dispatcher.Dispatcher.compile
+
+    def in_turn(kernel: Any, signature: Any) -> Any:
+        if not isinstance(kernel._cache, caching.FunctionCache):
+            return load_or_compile(kernel, signature)
+        types = tuple(sigutils.normalize_signature(signature)[0])
+        with global_compiler_lock:
+            is_ready = types in kernel.overloads or saved_size(kernel, types)
+            with contextlib.nullcontext() if is_ready else turn(kernel, types):
+                return load_or_compile(kernel, signature)
+
+    dispatcher.Dispatcher.compile = in_turn
 
 
 def use_files() -> None:

@@ -2,7 +2,7 @@
 
 It first loads the solver of KIND, if one is named. Then these messages come on its stdin:
 
-    {"folder": ..., "module": ...}   call `run` of that module of `core` on the bake in that folder
+    {"folder", "module", "kind"}     call `run` of that module of `core` on the bake in that folder
     {"threads": N}, {"stop": true}   about the last such job
     {"load": KIND}                   load another solver, for a job that is to come
 
@@ -24,19 +24,37 @@ import queue
 import sys
 import threading
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .compiling.crew import Crew
 
 #: How long it waits for another job.
 _IDLE_SECONDS = float(os.environ.get("PROCANIM_IDLE_SECONDS", "600"))
 
 
 class _Job:
-    def __init__(self, folder: str, module: str) -> None:
-        self.folder, self.module = Path(folder), module
+    def __init__(self, folder: str, module: str, kind: str = "") -> None:
+        self.folder, self.module, self._kind = Path(folder), module, kind
         self.stop, self.over = threading.Event(), threading.Event()
+        self._crew: Crew | None = None
+
+    @property
+    def crew(self) -> Crew:
+        """Made when something has to be compiled, which is under Numba's lock."""
+        if self._crew is None:
+            from ..cache.bake_folder import Bake
+            from .compiling.crew import Crew
+
+            self._crew = Crew(self._kind, Bake(self.folder))
+        return self._crew
+
+    def end(self) -> None:
+        self.over.set()
+        if self._crew:
+            self._crew.dismiss()
 
 
 class _Inbox:
@@ -80,15 +98,39 @@ def _load_numba() -> None:
         use_files()
 
 
-def _announce_compiling(announce: Callable[[], None]) -> None:
-    """Call `announce` whenever Numba compiles. A bake works without it."""
+def load_numba_or_report() -> bool:
+    from . import child_side
+
+    try:
+        _load_numba()
+    except ImportError as error:
+        child_side.report(
+            f"Numba does not load in Python {sys.version.split()[0]} ({error}). Install the "
+            "ProcAnim zip made for this platform and Python: scripts/build.py --install. If "
+            "another extension brings a newer Numba, Blender uses that one; disable the extension."
+        )
+        return False
+    return True
+
+
+def _watch_compiling(inbox: _Inbox) -> None:
+    """Have the job's crew share and report what Numba compiles. A bake works without that."""
+    from ..compute.kernel_cache import is_shipped_numba
+
+    def crew() -> Crew | None:
+        return inbox.job.crew if inbox.job and not inbox.job.over.is_set() else None
+
+    if is_shipped_numba():
+        from ..compute.kernel_files import around_compiling
+
+        around_compiling(lambda *variant: now.turn(*variant) if (now := crew()) else nullcontext())
     with suppress(ImportError, AttributeError):
         from numba.core import event
 
         class Announcer(event.Listener):
             def on_start(self, _: Any) -> None:
-                with suppress(OSError):
-                    announce()
+                if now := crew():
+                    now.report()
 
             def on_end(self, _: Any) -> None:
                 pass
@@ -105,22 +147,9 @@ def main(kind: str) -> int:
     child_side.watch_parent(hear=inbox.hear)
     os.chdir(Path(sys.executable).parent)  # Windows cannot move or delete a process's folder.
 
-    from ..cache.bake_folder import Bake
-
-    def announce() -> None:
-        if inbox.job and not inbox.job.over.is_set():
-            Bake(inbox.job.folder).compiling_flag.touch()
-
-    try:
-        _load_numba()
-    except ImportError as error:
-        child_side.report(
-            f"Numba does not load in Python {sys.version.split()[0]} ({error}). Install the "
-            "ProcAnim zip made for this platform and Python: scripts/build.py --install. If "
-            "another extension brings a newer Numba, Blender uses that one; disable the extension."
-        )
+    if not load_numba_or_report():
         return 1
-    _announce_compiling(announce)
+    _watch_compiling(inbox)
     while True:
         try:
             order = inbox.orders.get(timeout=_IDLE_SECONDS)
@@ -133,7 +162,7 @@ def main(kind: str) -> int:
         elif code := _run(order):
             return code
         else:
-            order.over.set()
+            order.end()
             child_side.empty_log()
             _give_back_memory()
         gc.freeze()  # What is loaded stays, so later collections need not walk through it.

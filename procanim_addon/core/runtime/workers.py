@@ -41,7 +41,7 @@ class Work:
     """One job in a worker. It is used as a `Child` is, but the process may outlast it."""
 
     def __init__(self, folder: Path, kernels: Path, module: str, kind: str) -> None:
-        self._order = {"folder": os.path.abspath(folder), "module": module}
+        self._order = {"folder": os.path.abspath(folder), "module": module, "kind": kind}
         self._kernels, self._kind = kernels, kind
         #: None while it runs, 0 if it ended in order, and otherwise the worker's exit code.
         self.returncode: int | None = None
@@ -171,7 +171,12 @@ def _keep(worker: _Worker) -> None:
 def _setting(variables: dict[str, str]) -> object:
     """Return all that a new worker would take over: variables, allowed cores, and our sources."""
     cores = os.sched_getaffinity(0) if sys.platform == "linux" else None
-    return os.environ | variables, cores, sorted(_stamps(str(Path(__file__).parents[1])))
+    return os.environ | variables, cores, source_stamps()
+
+
+def source_stamps() -> list[int]:
+    """Return when each source of `core` was changed."""
+    return sorted(_stamps(str(Path(__file__).parents[1])))
 
 
 def _stamps(folder: str) -> Iterator[int]:

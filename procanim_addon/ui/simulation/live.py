@@ -37,7 +37,8 @@ def draw_state(
     if session.error:
         state = "stopped"
     elif session.behind:
-        state = "compiling, just once…" if session.compiling else "updating…"
+        compiled = session.compiled
+        state = "updating…" if compiled is None else f"compiling, just once… {compiled}%"
     elif session.settling:
         state = "catching up…"
     else:

@@ -11,7 +11,7 @@ import bpy
 from ... import api
 from ...blender.bake import baking, groups, storage
 from ...blender.bake import status as states
-from ...blender.base import compat
+from ...blender.base import compat, preparing
 from ...blender.kinds import adapters, panel_hooks
 from ...blender.nodes import playback, ramps
 from ...blender.scene import simulation
@@ -56,6 +56,12 @@ class _Sidebar:
 
 class PROCANIM_PT_scene(Panel, bpy.types.Panel):
     bl_label = "ProcAnim"
+
+    def draw_header_preset(self, _: bpy.types.Context) -> None:
+        # In the header, so that no button moves when it goes.
+        if (percent := preparing.percent()) is not None:
+            self.layout.active = False
+            self.layout.label(text=f"Preparing {percent}%  ")
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout

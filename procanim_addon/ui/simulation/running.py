@@ -202,7 +202,7 @@ def bar_of(progress: api.Progress) -> str:
 def _bar_property(bar: str) -> Any:
     def percent(_: bpy.types.WindowManager) -> int:
         progress = run.progress() if (run := _runs_by_bar().get(bar)) else None
-        return 100 * progress.done // progress.total if progress else 0
+        return int(100 * progress.share + 1e-9) if progress else 0
 
     return bpy.props.IntProperty(
         name="Progress",

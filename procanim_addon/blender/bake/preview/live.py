@@ -35,7 +35,7 @@ class _Previews(Run):
     def poll(self, seconds: float = 0.05) -> bool:
         waiting = poll()
         self.interval = BUSY_SECONDS if waiting else _IDLE_SECONDS
-        now = [(s.shown, s.behind, s.compiling, s.error) for s in sessions.values()]
+        now = [(s.shown, s.behind, s.compiled, s.error) for s in sessions.values()]
         if now != self._drawn:
             self._drawn = now
             events.redraw("VIEW_3D")

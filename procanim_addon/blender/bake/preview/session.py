@@ -15,9 +15,10 @@ import bpy
 from ....core.base.errors import ProcAnimError
 from ....core.base.files import write_failure
 from ....core.cache.bake_folder import Bake
+from ....core.runtime.compiling.flag import percent_compiled
 from ....core.runtime.preview_requests import PreviewRequest
 from ....core.runtime.workers import Work, start_worker
-from ...base import timeline, user_folders
+from ...base import preparing, timeline, user_folders
 from ...base.scenes import scene_of
 from ...curves import live as curves
 from ...kinds import adapters
@@ -64,6 +65,7 @@ class Session:
         self._start_worker()
 
     def _start_worker(self) -> None:
+        preparing.give_way()
         self._folder = Path(tempfile.mkdtemp(prefix=storage.PREVIEW_PREFIX))
         Bake(self._folder).job_folder.mkdir()
         self.worker: Work = start_worker(
@@ -71,8 +73,9 @@ class Session:
         )
 
     @property
-    def compiling(self) -> bool:
-        return Bake(self._folder).compiling_flag.exists()
+    def compiled(self) -> int | None:
+        """The percentage of its kernels that are compiled, or None if it waits for none."""
+        return percent_compiled(Bake(self._folder))
 
     @property
     def behind(self) -> bool:

@@ -1,0 +1,42 @@
+"""The list of kernels to compile early is that of the present sources."""
+
+import importlib
+
+import pytest
+
+from procanim_addon.core.runtime.compiling import kernel_list
+from procanim_addon.core.solvers.registry import KINDS
+from support.helpers import ROOT
+
+FIX = "Run the tests with --exhaustive, and then `python scripts/kernel_list.py`."
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    return importlib.import_module("kernel_list")
+
+
+def variants(entries):
+    from procanim_addon.core.runtime.compiling.claims import variant_of
+
+    return {
+        f"{entry.module}.{entry.name} {n}": variant_of(entry) for n, entry in enumerate(entries)
+    }
+
+
+def test_every_kernel_is_listed_and_every_entry_fits(script):
+    found = variants(kernel_list.entries())
+    assert [name for name, variant in found.items() if not variant] == [], FIX
+    assert set(script.kernels()) == {variant.kernel for variant in found.values()}, FIX
+    assert {kind for entry in kernel_list.entries() for kind in entry.kinds} == set(KINDS), FIX
+
+
+@pytest.mark.exhaustive
+@pytest.mark.one_bpy
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_add_button_calls_nothing_else(kind, script, scene, cold_workers, monkeypatch):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    listed = filter(None, variants(kernel_list.group(kind)).values())
+    lines = {f"{each.kernel.__module__} {each.kernel.__name__} {each.types}" for each in listed}
+    assert {line for line in script.called_by(kind) - lines if "Literal" not in line} == set(), FIX
