@@ -6,6 +6,9 @@ It lists the pairs whose swept boxes come near each other, for a narrow phase to
 A vertex is *fresh* if the fourth column of its displacement is above 0, and an item is if any of
 its vertices is. Only pairs with a fresh item are listed, so a list can be brought up to date for a
 few vertices at little cost.
+
+Most of the pairs within one mesh are neighbours on a smooth stretch of it, which cannot touch. They
+are left out where the caller has filled in `Forest.sheets`.
 """
 
 from __future__ import annotations
@@ -19,9 +22,12 @@ from ..compute.compaction import new_table, store_repeated, store_set_bits
 from ..compute.float4 import gather
 from ..compute.jit import aligned, bare_helper, bare_kernel, routine
 from ..compute.lanes import (
+    SCRATCH_ROWS,
     WIDTH,
     bits,
+    dot,
     load,
+    load_vec,
     maximum,
     minimum,
     reduce_max,
@@ -29,9 +35,11 @@ from ..compute.lanes import (
     splat,
     store,
     vec,
+    where,
 )
+from ..compute.single_rows import as_one_row
 from ..compute.vectors import Mask, Record, Vec, max_component
-from .bvh import BOX_ROWS, HIGH, LOW, TREE, Box, load_boxes, splat_box
+from .bvh import BOX_ROWS, FAR, HIGH, LOW, TREE, Box, load_boxes, splat_box
 from .bvh_build import allocate, enclose, refit_levels
 from .bvh_traversal import next_node, root
 from .median_splits import median_order
@@ -40,8 +48,18 @@ from .median_splits import median_order
 _VERTICES = 2 * BOX_ROWS  # 3 rows of indices, as floats.
 _FRESH = _VERTICES + 3
 _ROWS = _FRESH + 1
-#: A search holds this many near branches, and near items, before it deals with them.
+#: A search holds this many near branches, and near leaves, before it deals with them.
 _LIST_LENGTH = 1024
+#: It takes so many leaves at a time, whose boxes fill a `scratch` table.
+_BATCH = SCRATCH_ROWS // BOX_ROWS
+_BATCH_ITEMS = _BATCH * WIDTH
+
+# Rows of `Forest.sheets`.
+NORMALS = 0  # 3 rows: each item's. It is shorter than 1 where the surface is creased or crushed.
+AXES = 3  # In a leaf's first 3 columns: the normal of a smooth leaf, and else zeros.
+BESIDE = 4  # In a leaf's 16 columns: leaves that adjoin it on the surface, counted from 1.
+#: Beside a smooth leaf, an item whose normal goes this far along its axis is on the same stretch.
+_ALIGNED = 0.7
 
 
 class Forest(NamedTuple):
@@ -54,6 +72,9 @@ class Forest(NamedTuple):
     items: np.ndarray
     boxes: np.ndarray
     fresh: np.ndarray  #: (1, nodes): above 0 where a node holds a fresh item.
+    sheets: np.ndarray  #: (5, columns): how the items lie on their surface. Zeros if not known.
+    #: (trees, 2) int32: the lowest and the highest vertex of each.
+    spans: np.ndarray
 
 
 class _SweptBox(NamedTuple):
@@ -84,7 +105,9 @@ def build(item_lists: list[np.ndarray]) -> Forest:
     blocks[:, _VERTICES:_FRESH] = indices.reshape(3, -1, WIDTH).swapaxes(0, 1)
     table = blocks.reshape(1, -1)
     corners = np.array([items.shape[1] for items in item_lists], np.int32)
-    return Forest(trees, corners, indices, table, boxes, aligned(1, boxes.shape[1]))
+    spans = np.array([(i.min(), i.max()) if len(i) else (0, 0) for i in item_lists], np.int32)
+    fresh, sheets = aligned(1, boxes.shape[1]), aligned(BESIDE + 1, indices.shape[1])
+    return Forest(trees, corners, indices, table, boxes, fresh, sheets, spans)
 
 
 @bare_helper
@@ -92,6 +115,15 @@ def _rows(table: np.ndarray, at: int, row: int) -> Vec:
     """Load three rows of the block that starts `at` in `Forest.items`."""
     at += row * WIDTH
     return vec(load(table, 0, at), load(table, 0, at + WIDTH), load(table, 0, at + 2 * WIDTH))
+
+
+@bare_helper
+def _store_rows(table: np.ndarray, at: int, row: int, value: Vec) -> None:
+    """Store three rows where `_rows` loads them."""
+    at += row * WIDTH
+    store(table, 0, at, value.x)
+    store(table, 0, at + WIDTH, value.y)
+    store(table, 0, at + 2 * WIDTH, value.z)
 
 
 @bare_helper
@@ -184,6 +216,14 @@ def fit_leaves(
         _fit_leaf(forest, at, node, BOX_ROWS, Box(end_low, end_high))
 
 
+@bare_helper
+def hide(forest: Forest, column: int, hidden: Mask) -> None:
+    """Keep some items of the leaf at `column` out of all searches, until it is fitted again."""
+    for row in range(2 * BOX_ROWS):
+        at, empty = column * _ROWS + row * WIDTH, FAR if row % BOX_ROWS < HIGH else -FAR
+        store(forest.items, 0, at, where(hidden, empty, load(forest.items, 0, at)))
+
+
 @routine
 def fit_branches(forest: Forest, number: int) -> None:
     """Fit a tree's nodes to its leaves, once all of those are fitted."""
@@ -208,15 +248,15 @@ def _splat(table: np.ndarray, column: int) -> _SweptBox:
 
 
 @bare_helper
-def _load_items(table: np.ndarray, at: int) -> _SweptBox:
-    return _SweptBox(_leaf_boxes(table, at, 0), _leaf_boxes(table, at, BOX_ROWS))
+def _seen_from(drift: Vec, start: Box, end: Box) -> Box:
+    """Return the box round a swept one, as seen from something that moves by `drift` meanwhile."""
+    return Box(minimum(start.low, end.low - drift), maximum(start.high, end.high - drift))
 
 
 @bare_helper
-def _splat_item(table: np.ndarray, at: int) -> _SweptBox:
-    start = Box(_one_of_rows(table, at, LOW), _one_of_rows(table, at, HIGH))
-    end = Box(_one_of_rows(table, at, BOX_ROWS + LOW), _one_of_rows(table, at, BOX_ROWS + HIGH))
-    return _SweptBox(start, end)
+def _meet(a: Box, b: Box) -> Mask:
+    near = (a.low.x < b.high.x) & (a.low.y < b.high.y) & (a.low.z < b.high.z)
+    return near & (b.low.x < a.high.x) & (b.low.y < a.high.y) & (b.low.z < a.high.z)
 
 
 @bare_helper
@@ -249,59 +289,90 @@ def _fresh_nodes(forest: Forest, column: int) -> int:
 
 
 @bare_helper
-def _list_items(
-    forest: Forest, search: Record, leaf: int, branch: int, items: np.ndarray, listed: int
-) -> int:
-    """Add the items of the other tree's `branch` that are near an own leaf. Return the count."""
-    own, tree, table = forest.trees[search.own], forest.trees[search.other], forest.items
-    box, column = own.levels[0] + leaf, tree.levels[0] + branch * WIDTH
-    all_if_fresh = -np.int64(forest.fresh[0, box] > 0)
+def _near_leaves(forest: Forest, search: Record, leaf: int, branch: int) -> int:
+    """Return the leaves of the other tree's `branch` that are near an own leaf, as bits."""
+    box = forest.trees[search.own].levels[0] + leaf
+    column = forest.trees[search.other].levels[0] + branch * WIDTH
     leaves = bits(_overlap(_splat(forest.boxes, box), _load(forest.boxes, column), search.reach))
-    leaves &= _fresh_nodes(forest, column) | all_if_fresh
-    if search.own == search.other:
-        leaves &= ~_below(leaf - branch * WIDTH)
-    while leaves:
-        first = (branch * WIDTH + trailing_zeros(leaves)) * WIDTH
-        leaves, column = leaves & (leaves - 1), tree.first + first
-        at = column * _ROWS
-        near = bits(_overlap(_splat(forest.boxes, box), _load_items(table, at), search.reach))
-        near &= _below(tree.count - first)
-        if not all_if_fresh:
-            near &= _fresh_items(table, at)
-        store_set_bits(items, 0, listed, near, column)
-        listed += count_bits(near)
-    return listed
+    leaves &= _fresh_nodes(forest, column) | -np.int64(forest.fresh[0, box] > 0)
+    return leaves & ~_below(leaf - branch * WIDTH) if search.own == search.other else leaves
+
+
+@bare_helper
+def _on_same_stretch(sheets: np.ndarray, own: int, other: int, number: int) -> int:
+    """Return, as bits, the items of the leaf `number` that go on smoothly from an own leaf.
+
+    `own` and `other` are the two leaves' columns.
+    """
+    axis = vec(sheets[AXES, own], sheets[AXES, own + 1], sheets[AXES, own + 2])
+    aligned = bits(dot(load_vec(sheets, NORMALS, other), axis) > _ALIGNED)
+    return aligned & -np.int64(bits(load(sheets, BESIDE, own) == number + 1) != 0)
+
+
+@bare_helper
+def _sharing(table: np.ndarray, mine: int, at: int, same: bool, triangles: bool) -> int:
+    """Return the items of the own block `mine` that share a vertex with the one `at`, as bits."""
+    ours, theirs = _rows(table, mine, _VERTICES), _one_of_rows(table, at, _VERTICES)
+    shared = theirs.x == ours.x
+    if not same and triangles:
+        return bits(shared | (theirs.x == ours.y) | (theirs.x == ours.z))
+    if not same:
+        return bits(shared | (theirs.y == ours.x) | (theirs.z == ours.x))
+    shared |= (theirs.y == ours.x) | (theirs.x == ours.y) | (theirs.y == ours.y)
+    if triangles:
+        shared |= (theirs.x == ours.z) | (theirs.y == ours.z) | (theirs.z == ours.z)
+        shared |= (theirs.z == ours.x) | (theirs.z == ours.y)
+    return bits(shared)
 
 
 @bare_helper
 def _list_pairs(
-    forest: Forest, search: Record, leaf: int, items: np.ndarray, pairs: np.ndarray, count: int
+    forest: Forest, search: Record, leaf: int, leaves: np.ndarray, pairs: np.ndarray, count: int
 ) -> int:
-    """Add the pairs of an own leaf's items with some `items` of the other tree. Return the count.
+    """Add an own leaf's pairs with up to `_BATCH` `leaves` of the other tree. Return the count.
 
-    Nothing here branches on what it finds (see `compaction`).
+    Seen from the moving leaf, little moves far. So one box serves for each item's whole path,
+    which halves the tests. Nothing here branches on what it finds (see `compaction`).
     """
-    own, table, same = forest.trees[search.own], forest.items, search.own == search.other
-    column, reach, room = own.first + leaf * WIDTH, search.reach, pairs.shape[1] - WIDTH
-    mine, real = column * _ROWS, _below(own.count - leaf * WIDTH)
-    fresh, triangles = _fresh_items(table, mine) & real, forest.corners[search.own] == 3
-    for number in items:
-        item = np.int64(number)
+    own, tree, table = forest.trees[search.own], forest.trees[search.other], forest.items
+    column, box, same = own.first + leaf * WIDTH, own.levels[0] + leaf, search.own == search.other
+    mine, real, reach = column * _ROWS, _below(own.count - leaf * WIDTH), search.reach
+    start, end = _splat(forest.boxes, box)
+    drift = (end.low - start.low + (end.high - start.high)) * 0.5
+    low, high = _seen_from(drift, start, end)
+    around, fresh = Box(low - reach, high + reach), _fresh_items(table, mine) & real
+
+    # The items near the leaf: each one's column in the forest, and its place in `held`.
+    items, held, listed = new_table(2, _BATCH_ITEMS), as_one_row(scratch()), 0
+    for slot in range(len(leaves)):
+        first, place = np.int64(leaves[slot]) * WIDTH, slot * BOX_ROWS * WIDTH
+        at = (tree.first + first) * _ROWS
+        boxes = _seen_from(drift, _leaf_boxes(table, at, 0), _leaf_boxes(table, at, BOX_ROWS))
+        _store_rows(held, place, LOW, boxes.low)
+        _store_rows(held, place, HIGH, boxes.high)
+        near = bits(_meet(boxes, around)) & _below(tree.count - first)
+        if not fresh:
+            near &= _fresh_items(table, at)
+        if same:
+            near &= ~_on_same_stretch(forest.sheets, column, tree.first + first, leaves[slot])
+        store_set_bits(items, 0, listed, near, tree.first + first)
+        store_set_bits(items, 1, listed, near, place)
+        listed += count_bits(near)
+
+    low, high = _seen_from(drift, _leaf_boxes(table, mine, 0), _leaf_boxes(table, mine, BOX_ROWS))
+    ours, room, spans = Box(low - reach, high + reach), pairs.shape[1] - WIDTH, forest.spans
+    one, other, triangles = search.own, search.other, forest.corners[search.own] == 3
+    may_share = spans[one, 0] <= spans[other, 1] and spans[other, 0] <= spans[one, 1]
+    for number in range(listed):
+        item, place = np.int64(items[0, number]), np.int64(items[1, number])
+        lanes = bits(
+            _meet(Box(_one_of_rows(held, place, LOW), _one_of_rows(held, place, HIGH)), ours)
+        )
         at = (item & -WIDTH) * _ROWS + (item & WIDTH - 1)
-        ours, theirs = _rows(table, mine, _VERTICES), _one_of_rows(table, at, _VERTICES)
-        near = _overlap(_splat_item(table, at), _load_items(table, mine), reach)
-        shared = theirs.x == ours.x
-        if not same and triangles:
-            lanes = bits(near & ~(shared | (theirs.x == ours.y) | (theirs.x == ours.z)))
-        elif not same:
-            lanes = bits(near & ~(shared | (theirs.y == ours.x) | (theirs.z == ours.x)))
-        else:
-            shared |= (theirs.y == ours.x) | (theirs.x == ours.y) | (theirs.y == ours.y)
-            lanes = bits(near & ~shared) & _below(item - column)
-            if triangles:
-                shared = (theirs.x == ours.z) | (theirs.y == ours.z) | (theirs.z == ours.z)
-                lanes &= ~bits(shared | (theirs.z == ours.x) | (theirs.z == ours.y))
-        lanes &= real if table[0, np.uint64(at + _FRESH * WIDTH)] > 0 else fresh
+        if may_share:
+            lanes &= ~_sharing(table, mine, at, same, triangles)
+            lanes &= _below(item - column) if same else -1
+        lanes &= real if fresh == real or table[0, np.uint64(at + _FRESH * WIDTH)] > 0 else fresh
         store_set_bits(pairs, 0, min(count, room), lanes, column)
         store_repeated(pairs, 1, min(count, room), item)
         count += count_bits(lanes)
@@ -310,7 +381,7 @@ def _list_pairs(
 
 @routine
 def find_pairs(forest: Forest, search: Record, pairs: np.ndarray) -> int:
-    """List the pairs of items that come within the search's reach and share no vertex.
+    """List the pairs of items that may come within the search's reach, and share no vertex.
 
     Each becomes a column of `pairs` (2, n): the columns in the forest of the own item and of the
     other. Within one tree, each pair is listed once. Returns the number of pairs, even if `pairs`
@@ -322,7 +393,7 @@ def find_pairs(forest: Forest, search: Record, pairs: np.ndarray) -> int:
     """
     own, tree, reach = forest.trees[search.own], forest.trees[search.other], search.reach
     boxes, pending, count = forest.boxes, scratch(), 0
-    branches, items = new_table(2, _LIST_LENGTH), new_table(1, _LIST_LENGTH)
+    branches, nearby = new_table(2, _LIST_LENGTH), new_table(1, _LIST_LENGTH)
     first_leaf, last_leaf = search.first // WIDTH, (search.last + WIDTH - 1) // WIDTH
     for first in range(first_leaf - first_leaf % WIDTH, last_leaf, WIDTH):
         # A tree of one leaf has no level of branches, and that leaf stands for one.
@@ -351,10 +422,14 @@ def find_pairs(forest: Forest, search: Record, pairs: np.ndarray) -> int:
                 leaves &= leaves - 1
                 while done < found:
                     listed, leaf = 0, first + lane
-                    while done < found and listed < _LIST_LENGTH - WIDTH * (WIDTH + 1):
+                    while done < found and listed <= _LIST_LENGTH - WIDTH:
                         if branches[1, done] >> lane & 1:
                             branch = np.int64(branches[0, done])
-                            listed = _list_items(forest, search, leaf, branch, items, listed)
+                            near = _near_leaves(forest, search, leaf, branch)
+                            store_set_bits(nearby, 0, listed, near, branch * WIDTH)
+                            listed += count_bits(near)
                         done += 1
-                    count = _list_pairs(forest, search, leaf, items[0, :listed], pairs, count)
+                    for batch in range(0, listed, _BATCH):
+                        some = nearby[0, batch : min(batch + _BATCH, listed)]
+                        count = _list_pairs(forest, search, leaf, some, pairs, count)
     return count

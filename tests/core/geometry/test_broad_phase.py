@@ -1,4 +1,4 @@
-"""The broad phase lists the pairs that comparing every two swept boxes lists."""
+"""The broad phase lists the pairs that comparing every two swept boxes lists, and few more."""
 
 import numpy as np
 import pytest
@@ -10,12 +10,12 @@ REACH, STEPS = np.float32(0.1), 2
 find_pairs = bare_kernel(broad_phase.find_pairs.py_func)
 
 
-def soup(count, fresh=1.0):
+def soup(count, fresh=1.0, together=False):
     """Return float4 positions and displacements, and small triangles that share some vertices."""
     random = np.random.default_rng(count)
     positions, displacements = aligned(count + 2, 4), aligned(count + 2, 4)
     positions[:, :3] = np.cumsum(random.normal(0, 0.3, (count + 2, 3)), axis=0) % 4
-    displacements[:, :3] = random.normal(0, 0.1, (count + 2, 3))
+    displacements[:, :3] = random.normal(0, 0.1, (1 if together else count + 2, 3))
     displacements[:, 3] = random.random(count + 2) < fresh
     return positions, displacements, np.arange(count)[:, None] + np.arange(3)
 
@@ -28,6 +28,34 @@ def brute_force(positions, displacements, own, other):
     shared = (own[:, None, :, None] == other[None, :, None, :]).any(axis=(2, 3))
     fresh = displacements[own, 3].any(axis=1)[:, None] | displacements[other, 3].any(axis=1)
     return [(tuple(own[i]), tuple(other[j])) for i, j in np.argwhere(near & ~shared & fresh)]
+
+
+def seen_from_leaves(positions, displacements, own, other):
+    """Return the pairs whose whole paths come near, as seen from the own item's moving leaf."""
+    own, found = broad_phase.in_tree_order(positions[:, :3], own), set()
+    ends = np.array([positions, positions + displacements * np.float32(STEPS)])[..., :3]
+    for leaf in np.split(own, range(16, len(own), 16)):
+        start, end = ends[:, leaf.ravel()]
+        seen = ends.copy()
+        seen[1] -= (end.min(axis=0) + end.max(axis=0) - start.min(axis=0) - start.max(axis=0)) / 2
+        a, b = seen[:, leaf][:, :, None], seen[:, other][:, None]
+        apart = np.maximum(a.min((0, 3)) - b.max((0, 3)), b.min((0, 3)) - a.max((0, 3)))
+        near = np.argwhere(apart.max(axis=2) < REACH)
+        found |= {(tuple(leaf[i]), tuple(other[j])) for i, j in near}
+    return found
+
+
+def check(found, positions, displacements, own, other):
+    """No pair is missed or repeated, and only motion among the items adds any."""
+    needed = set(brute_force(positions, displacements, own, other))
+    assert len(found) == len(set(found))
+    assert needed <= set(found)
+    allowed = seen_from_leaves(positions, displacements, own, other)
+    for a, b in set(found) - needed:
+        assert np.ptp(displacements[:, :3], axis=0).any()
+        assert (a, b) in allowed or (own is other and (b, a) in allowed)
+        assert displacements[[*a, *b], 3].any()
+        assert not set(a) & set(b)
 
 
 def listed(positions, displacements, *lists, room=1_000_000):
@@ -47,24 +75,23 @@ def searched(forest, lists, room=1_000_000):
     return count, list(zip(map(tuple, own), map(tuple, other), strict=True))
 
 
+@pytest.mark.parametrize("together", [True, False])
 @pytest.mark.parametrize(("count", "fresh"), [(1, 1), (16, 1), (17, 1), (300, 1), (300, 0.02)])
-def test_vertices_near_triangles(count, fresh):
-    *state, triangles = soup(count, fresh)
+def test_vertices_near_triangles(count, fresh, together):
+    *state, triangles = soup(count, fresh, together)
     vertices = np.arange(count + 2)[:, None]
-    expected = brute_force(*state, vertices, triangles)
-    assert sorted(listed(*state, vertices, triangles)[1]) == sorted(expected)
-    assert sorted(pair[::-1] for pair in listed(*state, triangles, vertices)[1]) == sorted(expected)
+    check(listed(*state, vertices, triangles)[1], *state, vertices, triangles)
+    check(listed(*state, triangles, vertices)[1], *state, triangles, vertices)
 
 
+@pytest.mark.parametrize("together", [True, False])
 @pytest.mark.parametrize("corners", [2, 3])
 @pytest.mark.parametrize(("count", "fresh"), [(1, 1), (16, 1), (17, 1), (300, 1), (300, 0.02)])
-def test_each_pair_within_a_tree_is_listed_once(count, fresh, corners):
-    *state, triangles = soup(count, fresh)
+def test_each_pair_within_a_tree_is_listed_once(count, fresh, corners, together):
+    *state, triangles = soup(count, fresh, together)
     items = triangles[:, :corners]
     found = listed(*state, items)[1]
-    assert sorted(found + [pair[::-1] for pair in found]) == sorted(
-        brute_force(*state, items, items)
-    )
+    check(found + [pair[::-1] for pair in found], *state, items, items)
 
 
 def test_pairs_are_counted_past_the_room_for_them():
@@ -76,7 +103,7 @@ def test_pairs_are_counted_past_the_room_for_them():
 
 @pytest.mark.parametrize("fresh", [1, 0.01])
 def test_a_tree_of_four_levels(fresh):
-    *state, triangles = soup(4200, fresh)
+    *state, triangles = soup(4200, fresh, together=True)
     edges, found = triangles[:, :2], listed(*state, triangles[:, :2])[1]
     expected = [
         pair for some in np.split(edges[::7], 6) for pair in brute_force(*state, some, edges)

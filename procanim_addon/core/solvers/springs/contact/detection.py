@@ -194,17 +194,22 @@ def find(
     `candidates` (2, n) is int32 work space. Returns the n that this takes, and the numbers of close
     and of other pairs. The result is whole only if there was room for all three.
     """
-    work, indices, edges = scratch(), forest.indices, search.kind != VERTEX_FACE
+    work, indices, edges = scratch(), forest.indices, np.int64(search.kind != VERTEX_FACE)
     staged, room, close, others = new_table(4, WIDTH), len(found.separations), 0, 0
     total = find_pairs(forest, search, candidates)
     side = np.int64(forest.corners[search.own] == 3)  # A pair's vertex comes before its face.
-    for first in range(0, total if total + WIDTH <= candidates.shape[1] else 0, WIDTH):
+    ones, twos, fits = candidates[side], candidates[1 - side], total + WIDTH <= candidates.shape[1]
+    for spare in range(total, total + WIDTH if fits and total else 0):
+        ones[spare], twos[spare] = ones[0], twos[0]
+    # A pair's second vertex is its first edge's end, or else its face's first corner.
+    holders, seconds, thirds = ones if edges else twos, indices[edges], indices[1 - edges]
+    for first in range(0, total if fits else 0, WIDTH):
         for lane in range(WIDTH):
-            pair = np.uint32(min(first + lane, total - 1))
-            own, other = np.uint32(candidates[side, pair]), np.uint32(candidates[1 - side, pair])
-            staged[0, lane] = indices[0, own]
-            staged[1, lane] = indices[1, own] if edges else indices[0, other]
-            staged[2, lane], staged[3, lane] = indices[1 - edges, other], indices[2, other]
+            pair = np.uint64(first + lane)
+            other = np.uint32(twos[pair])
+            staged[0, lane] = indices[0, np.uint32(ones[pair])]
+            staged[1, lane] = seconds[np.uint32(holders[pair])]
+            staged[2, lane], staged[3, lane] = thirds[other], indices[2, other]
         separations, are_close = _separations(search, points, staged, substeps)
         store(work, 0, 0, separations)
         lanes = bits((separations > 0.0) & (lane_numbers() < total - first))

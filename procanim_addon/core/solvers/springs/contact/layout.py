@@ -7,9 +7,10 @@ import numpy as np
 from ....compute.jit import aligned, parallel
 from ....compute.padding import padded
 from ....geometry import broad_phase
+from . import creases
 from .collider_shapes import ColliderShape
 from .inside import CAPPED, Solids
-from .shapes import CAPS, FACES, TREES, Shape
+from .shapes import CAPS, EDGES, FACES, TREES, Shape
 
 
 class Layout:
@@ -31,6 +32,23 @@ class Layout:
         for s, shape in enumerate(colliders, len(members)):
             self.grades[0, self.columns(s, FACES)] = shape.grades
             self.grades[0, self.columns(s, CAPS)] = CAPPED
+        self.creases = creases.new_creases(self.forest)
+
+    def watch_creases(self, shape: int) -> None:
+        """Spare the searches some edges of a sheet that meets itself, or of a deforming solid."""
+        own, start, is_sheet = self.shapes[shape], self.starts[shape], shape < len(self.members)
+        faces = own.faces if is_sheet else own.faces[self.grades[0, self.columns(shape, FACES)] > 0]
+        if not len(faces) or not len(own.edges):
+            return
+        role, hinges = (
+            creases.SHEET if is_sheet else creases.SOLID,
+            creases.hinges(own.edges, faces),
+        )
+        columns = creases.add(
+            self.creases, self.forest, TREES * shape + EDGES, role, hinges + start
+        )
+        if is_sheet:
+            creases.describe_sheet(self.creases, self.forest, columns, own.points, start)
 
     def rows(self, shape: int) -> slice:
         return slice(self.starts[shape], self.starts[shape] + len(self.shapes[shape].points))

@@ -11,6 +11,7 @@ from ....compute.jit import bare_helper, bare_kernel
 from ....compute.lanes import WIDTH
 from ....geometry.broad_phase import Forest, fit_branches, fit_leaves
 from ..task_counts import task_count
+from .creases import Creases, fit_creases
 from .detection import Found, drop_fresh_pairs, find, store_groups
 from .layout import Layout
 from .pairs import FIRST, measure
@@ -128,7 +129,8 @@ class Finder:
         """Run the rounds, and return whether there was room for all that they found."""
         candidates = np.empty((spin_barrier.thread_count(tasks), 2, self._candidates), np.int32)
         space, whole = _Space(self._tallies, *self._found, candidates), np.zeros(1, bool)
-        args = tasks, trees, self._layout.forest, self._searches, substeps, since, space, contacts
+        forest, creases = self._layout.forest, self._layout.creases
+        args = tasks, trees, forest, creases, self._searches, substeps, since, space, contacts
         spin_barrier.run_on_threads(_run_rounds, tasks, *args, whole)
         return bool(whole[0])
 
@@ -161,6 +163,7 @@ def _run_rounds(
     tasks: int,
     trees: np.ndarray,
     forest: Forest,
+    creases: Creases,
     searches: np.ndarray,
     substeps: int,
     since: int,
@@ -186,6 +189,7 @@ def _run_rounds(
             if phase == _REFIT:
                 for tree in trees:
                     fit_leaves(forest, tree, task, tasks, paths, strides, substeps, since)
+                    fit_creases(creases, forest, tree, task, tasks, paths, strides, substeps)
                 groups = contacts.control[0].groups
                 first, last = groups * task // tasks, groups * (task + 1) // tasks
                 if len(trees):

@@ -13,6 +13,7 @@ import numpy as np
 from ....compute.bits import trailing_zeros
 from ....compute.float4 import gather
 from ....compute.jit import bare_helper, routine
+from ....compute.lane_memory import prefetch
 from ....compute.lanes import (
     WIDTH,
     bits,
@@ -161,6 +162,9 @@ def measure(contacts: Contacts, first: int, last: int, mode: int) -> None:
     # Handing `contacts` to a routine costs a third as much as a group, so the loop is in here.
     masks, control, crossing, squeezed = contacts.pairs.masks, contacts.control[0], 0, 0
     for group in range(first, last):
+        # The list outgrows the cache, and a group's rows are not read in their order.
+        for row in range(PAIR_ROWS):
+            prefetch(contacts.pairs.data, (group + 1) * PAIR_ROWS + row, 0)
         _measure_group(contacts, group, mode)
         crossing, squeezed = crossing | masks[group, CROSSING], squeezed | masks[group, SQUEEZED]
     # Every thread reads `control`, so it is written no more than it must be.

@@ -51,6 +51,10 @@ class World:
     ) -> None:
         self._members, self._origin = members, members[0].body.origin
         self._layout = layout = Layout([shapes.of_body(m.body) for m in members], colliders)
+        sheets = [meeting.own for meeting in meetings if meeting.against == detection.ITSELF]
+        deforming = [s for s, c in enumerate(colliders, len(members)) if c.variant.deforming]
+        for number in sheets + deforming:
+            layout.watch_creases(number)
         self.searches = Searches(members, meetings, layout)
         self._finder = pair_list.Finder(layout, self.searches.pairs)
         patches = [patch for member in members for patch in member.body.model.patches[:-1]]
