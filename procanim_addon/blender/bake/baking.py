@@ -43,6 +43,9 @@ running: dict[int, BakeRun] = {}
 #: Sampling waits while the solver has this many bytes of chunks unread. A small job is still read
 #: at once, so that the artist can go on editing.
 _BACKLOG = 64_000_000
+#: Each poll that samples first checks the inputs, which for a rig takes longer than a chunk. So it
+#: samples for this many times as long as that, but for no more than this many times its budget.
+_STRETCH = 4
 
 CHANGED = "its inputs changed since this bake began, so it cannot be resumed. Bake it afresh."
 _UPDATED = (
@@ -91,6 +94,7 @@ class BakeRun(Run):
         self._estimator, self._began = TimeEstimator(), time.monotonic()
         self._watch = Stopwatch()
         prints = prepare(obj)
+        self._check_seconds = self.age
         members, self.kind = list(prints), simulation.kind_of(obj).name
         compat.has_openvdb()  # It may add to sys.path, which would outdate the worker.
         preparing.give_way()
@@ -240,8 +244,11 @@ class BakeRun(Run):
         present = [obj for obj in found if obj and obj.users_collection]
         return present if len(present) == len(found) else []
 
-    def poll(self, seconds: float = 0.05) -> bool:
-        """Sample for about `seconds` and show new frames. True until the bake ends or raises."""
+    def poll(self, seconds: float = 0.05, unedited: bool = False) -> bool:
+        """Sample for about `seconds` and show new frames. True until the bake ends or raises.
+
+        With `unedited`, the caller knows that nothing has touched the scene since the bake began.
+        """
         if running.get(self._uid) is not self:
             return False
         members = list(zip(self._objects(), self._shares, strict=False))
@@ -251,7 +258,7 @@ class BakeRun(Run):
             with groups.about_any(self.name, self.names):
                 if self._worker.running():
                     if members:
-                        self._feed(members[0][0], time.monotonic() + seconds)
+                        self._feed(members[0][0], seconds, unedited)
                     for obj, share in members:
                         self._show_new_frames(obj, share)
                     return True
@@ -265,14 +272,16 @@ class BakeRun(Run):
         self._finish(failed=False)
         return False
 
-    def _feed(self, obj: bpy.types.Object, deadline: float) -> None:
+    def _feed(self, obj: bpy.types.Object, seconds: float, unedited: bool) -> None:
         if not self.sampling:
             return
-        if not matches(obj, self._manifest, fingerprint(obj)):
-            raise InputError(
-                "its inputs changed while they were being read. "
-                "Undo that and resume, or bake afresh."
-            )
+        with self._watch("sampling"):
+            if not (unedited or matches(obj, self._manifest, fingerprint(obj))):
+                raise InputError(
+                    "its inputs changed while they were being read. "
+                    "Undo that and resume, or bake afresh."
+                )
+        deadline = time.monotonic() + max(seconds, _STRETCH * min(self._check_seconds, seconds))
         try:
             with self._watch("sampling"), sampler(obj) as sample:
                 self._send(sample.chunk(self._job, self._next_chunk))

@@ -133,7 +133,7 @@ def _walked(obj: bpy.types.Object) -> InputWalk:
     """Walk one object's own inputs. It is called inside `memo.unchanging`."""
     scene, acting = scene_of(obj), groups.colliders_of(obj)
     # A result's own keys and pose are no input. The adapter describes the rest of that object.
-    walk = InputWalk(scene, but=adapters.result_of(obj).posed_object(obj))
+    walk = InputWalk(scene, adapters.result_of(obj).posed_object(obj), memo.table("walks"))
     walk.add(simulation.frame_range(obj), simulation.frame_rate(scene), units.scale(scene))
     walk.add(adapters.of(obj).describe(obj), list(map(collider_arrays.describe, acting)))
     _settings(obj, walk)

@@ -104,10 +104,11 @@ class _Batch(Run):
         while self._ended:
             run = self._ended.pop(0)
             baking.tell_remarks([] if run.cancelled else self._members[run], self._notify)
+        earlier = self._running.copy()
         self._begin_next()
         for run in self._running.copy():
             try:
-                if not run.poll(seconds / len(self._running)):
+                if not run.poll(seconds / len(self._running), unedited=run not in earlier):
                     self._running.remove(run)
                     self._ended.append(run)
             except ProcAnimError as error:

@@ -67,12 +67,14 @@ def plays(curve: bpy.types.FCurve) -> bool:
 
 def playing_curves(block: bpy.types.ID) -> list[tuple[Any, bpy.types.FCurve]]:
     """Return (NLA strip or None, F-curve) for each keyed curve and driver that plays."""
-    if not getattr(block, "animation_data", None):
-        return []
-    found: list[tuple[Any, Any]] = [(None, c) for c in compat.fcurves(block) + drivers(block)]
-    for strip in nla_strips(block):
-        found += ((strip, curve) for curve in compat.action_fcurves(strip.action, strip))
-    return [(strip, curve) for strip, curve in found if plays(curve)]
+    return [(strip, curve) for strip, curve in _curves(block) if plays(curve)]
+
+
+def _curves(block: bpy.types.ID) -> Iterator[tuple[Any, bpy.types.FCurve]]:
+    if getattr(block, "animation_data", None):
+        yield from ((None, curve) for curve in compat.fcurves(block) + drivers(block))
+        for strip in nla_strips(block):
+            yield from ((strip, curve) for curve in compat.action_fcurves(strip.action, strip))
 
 
 def animated_channels(block: bpy.types.ID) -> set[tuple[str, int]]:
@@ -176,7 +178,7 @@ def closure(
 def changes(block: bpy.types.ID) -> bool:
     """Return whether a data-block may differ between frames, leaving its dependencies aside."""
     return bool(
-        animated_channels(block)
+        any(plays(curve) for _, curve in _curves(block))
         or getattr(block, "rigid_body", None)
         or isinstance(block, bpy.types.CacheFile | bpy.types.MovieClip)
         or getattr(block, "is_sequence", False)

@@ -33,8 +33,13 @@ _SHAPE_READERS = (
 class InputWalk(ValueWalk):
     """A walk that is asked for aspects of objects with `want`. It skips the object `but`."""
 
-    def __init__(self, scene: bpy.types.Scene, but: bpy.types.Object | None = None) -> None:
-        super().__init__(scene)
+    def __init__(
+        self,
+        scene: bpy.types.Scene,
+        but: bpy.types.Object | None = None,
+        known: dict[Any, Any] | None = None,
+    ) -> None:
+        super().__init__(scene, known)
         self._but = but
         #: Whether anything follows Blender's physics or a simulation zone.
         self.stepped = False

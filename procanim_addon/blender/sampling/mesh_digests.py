@@ -68,7 +68,7 @@ def weights(obj: bpy.types.Object, walk: ValueWalk, group: str = "") -> Any:
     if obj.type == "MESH" and walk.has_keyed(obj.data, bpy.types.VertexGroupElement):
         members = [walk.items(vertex.groups) for vertex in obj.data.vertices]
         return obj.vertex_groups.find(group), members
-    return stored_weights(obj, group)
+    return walk.once(stored_weights, obj, group)
 
 
 def stored_weights(obj: bpy.types.Object, group: str = "") -> str:

@@ -28,11 +28,12 @@ _LINKING = ("subtarget", "vertex_group", "parent_bone", "bone_target", "bone_fro
 class ValueWalk:
     """Collects values for a digest: call `visit` and `read`, then `digest`.
 
-    It evaluates nothing and writes nothing.
+    It evaluates nothing and writes nothing. Walks of an unchanged scene may share a table of what
+    is `known`, so that a character's keys and weights are read once for all its garments.
     """
 
-    def __init__(self, scene: bpy.types.Scene) -> None:
-        self.scene = scene
+    def __init__(self, scene: bpy.types.Scene, known: dict[Any, Any] | None = None) -> None:
+        self.scene, self._known = scene, {} if known is None else known
         #: The files on disk that count.
         self.files: list[Path] = []
         #: By struct, further properties that do not count.
@@ -67,6 +68,12 @@ class ValueWalk:
     def number(self, thing: Any) -> int:
         """Return a number that stands for a struct or a text, counted in the order met."""
         return self._numbers.setdefault(thing, len(self._numbers))
+
+    def once(self, find: Callable[..., Any], *arguments: Any) -> Any:
+        """Return `find(*arguments)`, which must not depend on the walk, from `known` if it can."""
+        if (key := (find, *arguments)) not in self._known:
+            self._known[key] = find(*arguments)
+        return self._known[key]
 
     def later(self, step: Callable[..., None], struct: Any, *more: Any) -> int:
         """Queue a step, unless it is queued already, and return its struct's number."""
@@ -143,9 +150,8 @@ class ValueWalk:
         """Return the curves of each of a struct's animated properties."""
         if (block := struct.id_data) not in self._known_blocks:
             self._known_blocks.add(block)
-            for strip, curve in dependencies.playing_curves(block):
-                if found := rna.resolve(block, curve.data_path):
-                    self._animate(*found, strip, curve)
+            for found in self.once(_keyed_properties, block):
+                self._animate(*found)
         return self._keyed.get(struct, {})
 
     def _animate(self, owner: Any, name: str, strip: Any, curve: bpy.types.FCurve) -> None:
@@ -219,7 +225,7 @@ class ValueWalk:
     def beyond_properties(self, struct: Any) -> None:
         """Count what a struct depends on without having a property for it."""
         if isinstance(struct, bpy.types.FCurve):
-            self.add(digests.hashed(key_arrays.value_properties(struct)))
+            self.add(self.once(_keys_digest, struct))
             if struct.driver:
                 self._driver(struct)
         elif isinstance(struct, bpy.types.NlaStrip):
@@ -277,6 +283,16 @@ class ValueWalk:
                     self._property(owner, name)
                 else:
                     self.result(owner, "")
+
+
+def _keyed_properties(block: bpy.types.ID) -> list[tuple[Any, ...]]:
+    """Return the struct, the property's name, the strip and the curve of each curve that plays."""
+    each = ((rna.resolve(block, c.data_path), s, c) for s, c in dependencies.playing_curves(block))
+    return [(*found, strip, curve) for found, strip, curve in each if found]
+
+
+def _keys_digest(curve: bpy.types.FCurve) -> str:
+    return digests.hashed(key_arrays.value_properties(curve))
 
 
 def _is_link(struct: Any, name: str) -> bool:
