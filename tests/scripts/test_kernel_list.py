@@ -1,7 +1,9 @@
 """The list of kernels to compile early is that of the present sources."""
 
 import importlib
+import json
 
+import numpy as np
 import pytest
 
 from procanim_addon.core.runtime.compiling import kernel_list
@@ -40,3 +42,15 @@ def test_an_add_button_calls_nothing_else(kind, script, scene, cold_workers, mon
     listed = filter(None, variants(kernel_list.group(kind)).values())
     lines = {f"{each.kernel.__module__} {each.kernel.__name__} {each.types}" for each in listed}
     assert {line for line in script.called_by(kind) - lines if "Literal" not in line} == set(), FIX
+
+
+def test_types_come_back_from_json_as_they_were():
+    import numba
+
+    from procanim_addon.core.runtime.compiling import signatures
+
+    packed = np.zeros(2, [("id", "u2"), ("at", "f4", 3)])
+    fixed = np.broadcast_to(np.int8(1), (2, 3))
+    for value in (None, True, 0.5, (1, packed), packed[0], fixed, np.zeros((2, 2), order="F")):
+        code = json.dumps(signatures.encode(numba.typeof(value)))
+        assert signatures.decode(json.loads(code)) == numba.typeof(value)

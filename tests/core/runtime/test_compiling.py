@@ -1,5 +1,6 @@
 """Compiling beside a cold bake and ahead of any, in a copy of `core` with four tiny kernels."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -106,6 +107,10 @@ def until(condition):
 
 
 def is_alive(pid):
+    if sys.platform == "win32":
+        kernel32 = ctypes.windll.kernel32
+        process = kernel32.OpenProcess(0x100000, False, pid)  # To wait on.
+        return bool(process and kernel32.WaitForSingleObject(process, 0))
     try:
         with open(f"/proc/{pid}/stat") as stat:
             return stat.read().rpartition(")")[2].split()[0] != "Z"

@@ -1,6 +1,6 @@
 """Numba's types as JSON, and back.
 
-    "float32"                         a number
+    "float32", null                   a number, and None
     "float32 2C", "int64 1A const"    an array, with its dimensions and layout
     "physics.gas.grid:GRID 1C"        records, by a name that their dtype has in `core`
     {"dtype": {...}, "array": "1C"}   records whose dtype has no name
@@ -28,6 +28,8 @@ def look_up(module: str, name: str) -> Any:
 
 def decode(code: Any) -> Any:
     """Return the type that `encode` wrote. Raise if what it names has gone or changed."""
+    if code is None:
+        return types.none
     if isinstance(code, list):
         name, members = code[0], [decode(member) for member in code[1:]]
         named = look_up(*name.split(":")) if name else None
@@ -54,6 +56,8 @@ def encode(kind: Any) -> Any:
 
 
 def _encode(kind: Any) -> Any:
+    if kind == types.none:
+        return None
     if isinstance(kind, types.BaseNamedTuple):
         named = kind.instance_class
         return [_name(named.__module__, named.__name__), *map(_encode, kind)]
