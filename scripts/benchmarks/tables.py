@@ -54,14 +54,11 @@ def _peers(f: Read) -> Rows:
 
 def _first_click(f: Read) -> Rows:
     yield (
-        "Add button",
-        "Three frames with nothing compiled, s",
+        *("Add button", "Three frames with nothing compiled, s"),
         "Until it moves, a minute after enabling, s",
     )
-    for case in (case for case in first_click.CASES if case != "first_prepared"):
-        kind, has_prepared = case.removeprefix("first_"), "first_prepared" in first_click.CASES
-        moves = f("first_prepared", f"{kind}_s") if has_prepared else math.nan
-        yield kind.title(), f(case, "first_bake_s"), moves
+    for kind in first_click.KINDS:
+        yield kind.title(), f(f"first_{kind}", "first_bake_s"), f("first_prepared", f"{kind}_s")
 
 
 def _cores(f: Read) -> Rows:
