@@ -1,8 +1,10 @@
 """Packs the pairs into batches of sixteen that share no grain, and those into tasks for threads.
 
-The blocks are the leaves of a binary tree. A pair belongs to the lowest node over both of its
-grains, and each node is a task. So the tasks of one *level* share no grain, and level 0, the blocks
-themselves, has nearly all the pairs. Within a task, pairs are coloured greedily.
+A pair belongs to the block of its first grain, and has a *level*. A block's pairs of one level are
+a task, and the tasks of one level share no grain. Level 0 has the pairs within a block, which are
+nearly all. A task has two *runs* of batches, so that those of its far pairs can be skipped. Within
+a run pairs are coloured greedily, and each colour opens a new batch when its last is full. So the
+batches follow the grains' order, and find those in the nearest cache.
 """
 
 from __future__ import annotations
@@ -12,9 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.bits import trailing_zeros
+from ...compute.compaction import new_table
 from ...compute.float4 import gather, store_rows
 from ...compute.int_scans import EQUAL_RUN, equal_to
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.jit import bare_helper, bare_kernel, routine
+from ...compute.lane_memory import store_where
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -23,7 +27,6 @@ from ...compute.lanes import (
     load_vec,
     maximum,
     minimum,
-    scratch,
     splat,
     store,
     vec,
@@ -40,9 +43,11 @@ from .layout import (
     FORCE,
     HIGHEST,
     INVERSE_MASS,
+    LAST_LEVEL,
     LOAD,
     LOADED,
     LOWEST,
+    MAX_BLOCK_BITS,
     MEASURE_ROWS,
     SECOND,
     SECOND_INVERSE_MASS,
@@ -51,110 +56,106 @@ from .layout import (
     Sorted,
 )
 from .pairs import Pairs
-from .tiles import value_of
+from .tiles import tiled, value_of
 
-#: Near and far pairs have this many colours each, so that a batch of far ones can be skipped. A
-#: pair that finds none free gets a batch of its own.
+#: A pair that finds none of these free gets a batch of its own.
 _COLOURS = 32
+RUNS = 2 * (LAST_LEVEL + 1)
+#: Between `colour` and `fill`, a pair's run is in so many low bits of its place.
+_RUN_BITS = 4
+#: From this level on a task has too few pairs to keep the far ones apart.
+_FIRST_MIXED = 2
 #: A grain that is this many times as heavy as its partners may meet several of them in one batch.
 _HEAVY = 32
+#: The colours that grains have used are kept in tables of this many slots. Above level 0 some
+#: grains share a slot, which at worst costs them a colour.
+_SLOTS = 1 << MAX_BLOCK_BITS
 
 
 class Schedule(NamedTuple):
-    """Which pairs and batches each task has. A task is known by its level and its first block."""
+    """Where each task's batches are. Those of a block are together, in the order of its runs."""
 
-    by_level: np.ndarray  #: int32: the rows of `Pairs`, each block's sorted by level.
-    bounds: np.ndarray  #: int64 (blocks, levels + 1): where each level starts in that.
-    tasks: np.ndarray  #: int64 (levels, blocks, 2): a task's first batch, and its number of them.
-
-
-@bare_helper
-def _level(grains: Sorted, pairs: Pairs, row: int) -> int:
-    differing, level = (pairs.firsts[row] ^ pairs.seconds[row]) >> grains.block_bits, 0
-    while differing >> level:
-        level += 1
-    return level
+    starts: np.ndarray  #: int32 (blocks, RUNS + 1): a run's first batch, among its block's.
+    firsts: np.ndarray  #: int64 (blocks + 1): a block's first batch.
+    levels: int  #: How many are in use.
 
 
 @bare_helper
-def _sort_by_level(grains: Sorted, pairs: Pairs, schedule: Schedule, block: int) -> None:
-    first, count, bounds = pairs.regions[block, 0], pairs.regions[block, 2], schedule.bounds[block]
-    rows, own = range(np.uint64(first), np.uint64(first + count)), np.uint64(first)
-    for row in rows:
-        level = _level(grains, pairs, row)
-        if level > 0:
-            bounds[level + 1] += 1
-            count -= 1
-    bounds[0], bounds[1] = first, count
-    for after in range(1, len(bounds)):
-        bounds[after], first = first, first + bounds[after]
-    for row in rows:
-        level = _level(grains, pairs, row)
-        if level > 0:
-            schedule.by_level[bounds[level + 1]] = row
-            bounds[level + 1] += 1
-        else:
-            schedule.by_level[own] = row
-            own += np.uint64(1)
-    bounds[1] = own
-
-
-@bare_helper
-def _span(schedule: Schedule, level: int, block: int) -> range:
-    """Return where a block's pairs of one level are in `by_level`."""
-    bounds = schedule.bounds
-    return range(np.uint64(bounds[block, level]), np.uint64(bounds[block, level + 1]))
+def task(schedule: Schedule, block: int, level: int) -> tuple[int, int]:
+    """Return a task's first batch, and one past its last."""
+    first, starts = schedule.firsts[block], schedule.starts
+    return first + starts[block, 2 * level], first + starts[block, 2 * level + 2]
 
 
 @bare_kernel
-def colour(
-    start: int,
-    stop: int,
-    level: int,
-    grains: Sorted,
-    pairs: Pairs,
-    schedule: Schedule,
-    used: np.ndarray,
-) -> None:
-    """Give each pair of some of a level's tasks a place in the task's batches, and count those.
+def choose_levels(pairs: Pairs, taken: np.ndarray) -> int:
+    """Put each pair between blocks on the lowest level where no earlier block has its grains.
 
-    Level 0 must come first. `used` is an int64 for each grain, zero before and after.
+    Returns the number of levels. `taken` is a zero uint8 for each grain, and gets a bit a level.
     """
-    counts = scratch().reshape(-1).view(np.int32)
-    for task in range(start, stop):
-        blocks = range(task << level, min((task + 1) << level, len(pairs.regions)))
-        if level == 0:
-            _sort_by_level(grains, pairs, schedule, task)
-        for shade in range(2 * _COLOURS):
-            counts[shade] = 0
-        for block in blocks:
-            for listed in _span(schedule, level, block):
-                row = np.uint32(schedule.by_level[listed])
-                a, b = np.uint32(pairs.firsts[row]), np.uint32(pairs.seconds[row])
-                light_a = value_of(grains.leaves, INVERSE_MASS, np.int64(a))
-                light_b = value_of(grains.leaves, INVERSE_MASS, np.int64(b))
-                counts_a = -np.int64(light_a * _HEAVY > light_b)
-                counts_b = -np.int64(light_b * _HEAVY > light_a)
-                lowest = pairs.places[row] * _COLOURS
-                taken = (used[a] & counts_a | used[b] & counts_b) >> lowest
-                free = trailing_zeros(~taken | 1 << _COLOURS - 1)
-                chosen = np.uint64(lowest + free)
-                used[a] |= 1 << np.int64(chosen) & counts_a
-                used[b] |= 1 << np.int64(chosen) & counts_b
-                pairs.places[row] = chosen
-                counts[chosen] += WIDTH if free == _COLOURS - 1 else 1
+    highest = 0
+    for block in range(len(pairs.regions)):
+        first = pairs.regions[block, 0]
+        listed = range(np.uint64(first), np.uint64(first + pairs.regions[block, 3]))
+        for entry in listed:
+            row = np.uint32(pairs.crossing[entry])
+            busy = taken[np.uint32(pairs.firsts[row])] | taken[np.uint32(pairs.seconds[row])]
+            level = trailing_zeros(~np.int64(busy | 1) | 1 << LAST_LEVEL)
+            pairs.places[row] = 2 * level + (pairs.places[row] & (level < _FIRST_MIXED))
+            highest = max(highest, level)
+        for entry in listed:
+            row = np.uint32(pairs.crossing[entry])
+            own = np.uint8(1 << (pairs.places[row] >> 1))
+            taken[np.uint32(pairs.firsts[row])] |= own
+            taken[np.uint32(pairs.seconds[row])] |= own
+    return highest + 1
+
+
+@bare_helper
+def _rows_of(pairs: Pairs, block: int) -> range:
+    first = pairs.regions[block, 0]
+    return range(np.uint64(first), np.uint64(first + pairs.regions[block, 2]))
+
+
+@bare_kernel
+def colour(start: int, stop: int, grains: Sorted, pairs: Pairs, schedule: Schedule) -> None:
+    """Give each pair of some blocks a place in its run, and count the blocks' batches.
+
+    A block's count goes to the next entry of `schedule.firsts`, which is yet to be summed.
+    """
+    used, leaves = new_table(4, _SLOTS), tiled(grains.leaves)  # By table, and by near or far.
+    nexts = new_table(RUNS, _COLOURS)  # Each colour's next place.
+    for block in range(start, stop):
+        counts = schedule.starts[block]
+        for run in range(RUNS):
+            counts[run] = 0
+            for free in range(_COLOURS):
+                nexts[run, free] = 0
+        for table in range(4):
+            for slot in range(_SLOTS):
+                used[table, slot] = 0
+        for row in _rows_of(pairs, block):
+            a, b = np.int64(pairs.firsts[row]), np.int64(pairs.seconds[row])
+            light_a, light_b = value_of(leaves, INVERSE_MASS, a), value_of(leaves, INVERSE_MASS, b)
+            counts_a = -np.int32(light_a * np.float32(_HEAVY) > light_b)
+            counts_b = -np.int32(light_b * np.float32(_HEAVY) > light_a)
+            run = np.int64(pairs.places[row])
+            own, shift = np.uint64(2 * (run > 1) + (run & 1)), 1237 * (run >> 1)
+            slot_a, slot_b = np.uint64(a + shift & _SLOTS - 1), np.uint64(b + shift & _SLOTS - 1)
+            taken = used[own, slot_a] & counts_a | used[own, slot_b] & counts_b
+            free = trailing_zeros(~taken | 1 << _COLOURS - 1)
+            used[own, slot_a] |= 1 << free & counts_a
+            used[own, slot_b] |= 1 << free & counts_b
+            place = nexts[np.uint64(run), np.uint64(free)] * (free < _COLOURS - 1)
+            opens = place & WIDTH - 1 == 0
+            place += (counts[np.uint64(run)] * WIDTH - place) * opens
+            counts[np.uint64(run)] += opens
+            nexts[np.uint64(run), np.uint64(free)] = place + 1
+            pairs.places[row] = place << _RUN_BITS | run
         total = 0
-        for shade in range(2 * _COLOURS):
-            counts[shade], total = total * WIDTH, total + (counts[shade] + WIDTH - 1) // WIDTH
-        schedule.tasks[level, task << level, 1] = total
-        for block in blocks:
-            for listed in _span(schedule, level, block):
-                row = np.uint32(schedule.by_level[listed])
-                own = np.uint32(pairs.places[row])
-                pairs.places[row] = counts[own]
-                counts[own] += WIDTH if own % _COLOURS == _COLOURS - 1 else 1
-                used[np.uint32(pairs.firsts[row])] = 0
-                used[np.uint32(pairs.seconds[row])] = 0
+        for run in range(RUNS + 1):
+            counts[run], total = total, total + counts[run] * (run < RUNS)
+        schedule.firsts[block + 1] = total
 
 
 @bare_helper
@@ -172,66 +173,86 @@ def _former_state(ledger: PairLedger, a: int, b: int) -> int:
     return (ledger.places[np.uint64(row)] + WIDTH) * (row < end)
 
 
+@bare_helper
+def _inherit(
+    grains: Sorted, ledger: PairLedger, batches: np.ndarray, numbers: np.ndarray, top: int
+) -> None:
+    """Give a batch the forces that the last step left."""
+    for lane in range(WIDTH):  # For now, FORCE gets their row in the ledger and TORQUE their sign.
+        old_a = grains.former[np.uint32(numbers[np.uint64(top + FIRST), lane])]
+        old_b = grains.former[np.uint32(numbers[np.uint64(top + SECOND), lane])]
+        numbers[np.uint64(top + FORCE), lane] = _former_state(ledger, old_a, old_b)
+        batches[np.uint64(top + TORQUE), lane] = 2 * (old_a < old_b) - 1
+    force, fading = gather(ledger.states[0], numbers, top + FORCE, 0)
+    torque, _ = gather(ledger.states[1], numbers, top + FORCE, 0)
+    sign = load(batches, top + TORQUE, 0)
+    store(batches, top + FORCE, 0, force * sign + 0.0)  # No -0, which a checkpoint drops.
+    store(batches, top + TORQUE, 0, torque * sign + 0.0)
+    store(batches, top + FADING, 0, fading + 0.0)
+
+
 @bare_kernel
 def fill(
     start: int,
     stop: int,
-    level: int,
     grains: Sorted,
     pairs: Pairs,
     schedule: Schedule,
     ledger: PairLedger,
-    batches: np.ndarray,
+    packed: np.ndarray,
     step: Record,
 ) -> None:
-    """Write the batches of some of a level's tasks, with the forces that the last step left.
-
-    Until those are fetched, FORCE holds their row in the ledger, and TORQUE their sign.
-    """
-    numbers, values = batches.view(np.int32), batches.reshape(-1)
-    words, leaves = values.view(np.int32), grains.leaves
-    for task in range(start, stop):
-        first, count = schedule.tasks[level, task << level]
-        tops = range(first * BATCH_ROWS, (first + count) * BATCH_ROWS, BATCH_ROWS)
-        # An empty lane pairs one of the task's own grains with itself.
-        own = splat(np.int32(task << level << grains.block_bits).view(np.float32))
+    """Write the batches of some blocks, and add the forces of level 0 to their grains' sums."""
+    batches, numbers, leaves = tiled(packed), tiled(packed.view(np.int32)), tiled(grains.leaves)
+    for block in range(start, stop):
+        first, starts = schedule.firsts[block], schedule.starts[block]
+        tops = range(first * BATCH_ROWS, schedule.firsts[block + 1] * BATCH_ROWS, BATCH_ROWS)
         for top in tops:
             for offset in range(BATCH_ROWS):
-                store(batches, top + offset, 0, own if FIRST <= offset <= SECOND else splat(0.0))
-        for block in range(task << level, min((task + 1) << level, len(pairs.regions))):
-            for listed in _span(schedule, level, block):
-                row = np.uint32(schedule.by_level[listed])
-                a, b = np.int64(pairs.firsts[row]), np.int64(pairs.seconds[row])
-                pairs.places[row] = place = pairs.places[row] + first * WIDTH
-                at = (place >> 4) * (BATCH_ROWS * WIDTH) + (place & 15)
-                old_a, old_b = grains.former[np.uint64(a)], grains.former[np.uint64(b)]
-                light_a, light_b = (
-                    value_of(leaves, INVERSE_MASS, a),
-                    value_of(leaves, INVERSE_MASS, b),
-                )
-                words[np.uint64(at + FORCE * WIDTH)] = _former_state(ledger, old_a, old_b)
-                values[np.uint64(at + TORQUE * WIDTH)] = 2 * (old_a < old_b) - 1
-                words[np.uint64(at + FIRST * WIDTH)], words[np.uint64(at + SECOND * WIDTH)] = a, b
-                values[np.uint64(at + FIRST_INVERSE_MASS * WIDTH)] = light_a
-                values[np.uint64(at + SECOND_INVERSE_MASS * WIDTH)] = light_b
-        for top in tops:
-            force, fading = gather(ledger.states[0], numbers, top + FORCE, 0)
-            torque, _ = gather(ledger.states[1], numbers, top + FORCE, 0)
-            sign = load(batches, top + TORQUE, 0)
-            store(batches, top + FORCE, 0, force * sign + 0.0)  # No -0, which a checkpoint drops.
-            store(batches, top + TORQUE, 0, torque * sign + 0.0)
-            store(batches, top + FADING, 0, fading + 0.0)
-        _warm_start(grains, batches, first, count, task if level == 0 else -1, step)
+                store(batches, top + offset, 0, splat(-1.0 if offset == FIRST else 0.0))
+        for row in _rows_of(pairs, block):
+            a, b = np.int64(pairs.firsts[row]), np.int64(pairs.seconds[row])
+            run = np.uint64(pairs.places[row] & (1 << _RUN_BITS) - 1)
+            place = (first + starts[run]) * WIDTH + (pairs.places[row] >> _RUN_BITS)
+            pairs.places[row] = place
+            top, lane = (place >> 4) * BATCH_ROWS, np.uint64(place & 15)
+            numbers[np.uint64(top + FIRST), lane], numbers[np.uint64(top + SECOND), lane] = a, b
+            batches[np.uint64(top + FIRST_INVERSE_MASS), lane] = value_of(leaves, INVERSE_MASS, a)
+            batches[np.uint64(top + SECOND_INVERSE_MASS), lane] = value_of(leaves, INVERSE_MASS, b)
+        for top in tops:  # An empty lane pairs one of the batch's own grains with itself.
+            empty, own = load(batches, top + FIRST, 0) < 0.0, batches[top + FIRST, 0]
+            store_where(batches, top + FIRST, 0, empty, own)
+            store_where(batches, top + SECOND, 0, empty, own)
+        for near in range(0, RUNS, 2):
+            for batch in range(first + starts[near], first + starts[near + 1]):
+                _inherit(grains, ledger, batches, numbers, batch * BATCH_ROWS)
+        _warm_start(grains, packed, first, first + starts[1], block, step)
 
 
-@bare_helper
+@bare_kernel
+def warm_start(
+    start: int,
+    stop: int,
+    grains: Sorted,
+    schedule: Schedule,
+    levels: tuple[int, int],
+    packed: np.ndarray,
+    step: Record,
+) -> None:
+    """Add the forces of some blocks, from one level above 0 to another, to their grains' sums."""
+    for block in range(start, stop):
+        first, end = task(schedule, block, levels[0])[0], task(schedule, block, levels[1])[1]
+        _warm_start(grains, packed, first, end, np.int64(-1), step)
+
+
+@routine
 def _warm_start(
-    grains: Sorted, batches: np.ndarray, first: int, count: int, block: int, step: Record
+    grains: Sorted, packed: np.ndarray, first: int, end: int, block: int, step: Record
 ) -> None:
     """Add some batches' forces to their grains' sums. For a `block` of 0 up, measure its load."""
-    numbers, zero = batches.view(np.int32), vec(0.0, 0.0, 0.0)
+    batches, numbers, zero = tiled(packed), tiled(packed.view(np.int32)), vec(0.0, 0.0, 0.0)
     total, loaded, lowest, highest = zero.x, zero.x, splat(np.inf), splat(-np.inf)
-    for top in range(first * BATCH_ROWS, (first + count) * BATCH_ROWS, BATCH_ROWS):
+    for top in range(first * BATCH_ROWS, end * BATCH_ROWS, BATCH_ROWS):
         force, torque = load_vec(batches, top + FORCE, 0), load_vec(batches, top + TORQUE, 0)
         bears = dot(force, force) > 0.0
         if not bits(bears):
@@ -256,7 +277,7 @@ def _warm_start(
         store(grains.measures, block * MEASURE_ROWS + HIGHEST, 0, highest)
 
 
-@bare_kernel
+@bare_helper
 def record(start: int, stop: int, batches: np.ndarray, states: np.ndarray) -> None:
     """Write the state of some batches to `PairLedger.states`."""
     for batch in range(start, stop):

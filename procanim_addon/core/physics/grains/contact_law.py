@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.jit import bare_helper
+from ...compute.lane_math import fma
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -25,7 +26,7 @@ from ...compute.lanes import (
     vec,
     where,
 )
-from ...compute.vectors import Lanes, Mask, Record, Vec, cross, fraction, unit
+from ...compute.vectors import Lanes, Mask, Record, Vec, fraction, unit
 from .layout import FADING, FIRST, FORCE, SECOND, TORQUE
 
 #: A solid sphere's mass times its radius squared, over its moment of inertia.
@@ -76,7 +77,20 @@ class Update(NamedTuple):
     angular_impulse: Vec
     force: Vec  #: With which the next substep starts.
     torque: Vec
+    turn: Vec  #: The normal crossed with the impulse.
     pushes: Mask  #: Where the contact is closed.
+
+
+@bare_helper
+def plus(start: Vec, v: Vec, times: Lanes) -> Vec:
+    """Return `start + v * times` in half of the instructions."""
+    return vec(fma(v.x, times, start.x), fma(v.y, times, start.y), fma(v.z, times, start.z))
+
+
+@bare_helper
+def cross(a: Vec, b: Vec) -> Vec:
+    """As `vectors.cross`, but fused."""
+    return vec(fma(a.y, b.z, -a.z * b.y), fma(a.z, b.x, -a.x * b.z), fma(a.x, b.y, -a.y * b.x))
 
 
 @bare_helper
@@ -136,15 +150,17 @@ def update(
     push = maximum(push, -pull)
     pressure = push + pull
 
-    slip = velocity - normal * parting - cross(a.spin * a.radius + b.spin * b.radius, normal)
-    shear = old_force - normal * old_push - slip * (stiffness * (1 / (1 + TURNABILITY)))
-    force = normal * push + _within(shear, surface.friction * pressure)
+    slip = plus(velocity, normal, -parting)
+    slip -= cross(plus(a.spin * a.radius, b.spin, b.radius), normal)
+    shear = plus(plus(old_force, normal, -old_push), slip, stiffness * (-1 / (1 + TURNABILITY)))
+    force = plus(_within(shear, surface.friction * pressure), normal, push)
     impulse = where(live, (force - old_force) * step.h, 0.0)
 
     levers = a.radius * a.inverse_inertia - b.radius * b.inverse_inertia
-    rolling = a.spin - b.spin - cross(normal, impulse) * levers
+    turn = cross(normal, impulse)
+    rolling = plus(a.spin - b.spin, turn, -levers)
     firmness = where(live, rate / (a.inverse_inertia + b.inverse_inertia), 0.0)
-    torque = _within(old_torque - rolling * firmness, surface.rolling_arm * pressure)
+    torque = _within(plus(old_torque, rolling, -firmness), surface.rolling_arm * pressure)
     angular_impulse = where(live, (torque - old_torque) * step.h, 0.0)
 
     most = stiffness * (rate * step.radius * np.float32(_YIELD))
@@ -156,4 +172,4 @@ def update(
     store(state, top + FORCE, 0, where(live, force, old_force))
     store(state, top + TORQUE, 0, where(live, torque, old_torque))
     store(state, top + FADING, 0, where(live, faded * kept, fading))
-    return Update(impulse, angular_impulse, force, torque, pushes & live)
+    return Update(impulse, angular_impulse, force, torque, turn, pushes & live)

@@ -11,6 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+#: A block has at most 2 ** this many grains, so that it stays in a core's own cache.
+MAX_BLOCK_BITS = 12
+#: The level (see `batches`) of the pairs that fit on no other. One thread takes all its tasks.
+LAST_LEVEL = 4
+
 # Rows of a leaf's tile.
 START, RADIUS = 0, 3
 END = 4  # Where it would end the step if it met nothing new.

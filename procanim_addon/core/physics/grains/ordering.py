@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.jit import bare_kernel
+from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import (
     WIDTH,
     dot,
@@ -39,7 +39,7 @@ from .layout import (
     START,
     Sorted,
 )
-from .tiles import layer_count, layer_row, leaves_of, real_lanes
+from .tiles import layer_count, layer_row, leaves_of, real_lanes, tiled
 
 #: A grain is still while it is slower than this times the root of its radius and acceleration.
 _CALM_FROUDE = 0.01
@@ -92,7 +92,7 @@ def read(
     start: int, stop: int, grains: Sorted, bodies: np.ndarray, order: np.ndarray, step: Record
 ) -> None:
     """Fill some blocks from the caller's `bodies`. `order` is (1, padded count)."""
-    leaves, slots, zero = grains.leaves, bodies.view(np.int32), vec(0.0, 0.0, 0.0)
+    leaves, slots, zero = tiled(grains.leaves), bodies.view(np.int32), vec(0.0, 0.0, 0.0)
     for leaf in range(leaves_of(grains, start)[0], leaves_of(grains, stop - 1)[1]):
         first, top = leaf * WIDTH, leaf * LEAF_ROWS
         position, radius, velocity, spin, acceleration, rest = gather_wide(bodies, order, 0, first)
@@ -118,12 +118,12 @@ def read(
         store(leaves, top + CALM_SPEED, 0, calm_speed)
 
 
-@bare_kernel
+@bare_helper
 def write(
     start: int, stop: int, grains: Sorted, bodies: np.ndarray, order: np.ndarray, step: Record
 ) -> None:
     """Copy some blocks back to the caller's `bodies`."""
-    leaves, slots = grains.leaves, bodies.view(np.int32)
+    leaves, slots = tiled(grains.leaves), bodies.view(np.int32)
     for leaf in range(leaves_of(grains, start)[0], leaves_of(grains, stop - 1)[1]):
         first, top = leaf * WIDTH, leaf * LEAF_ROWS
         position, radius, velocity, spin, _, _ = load_wide(grains.bodies, first)

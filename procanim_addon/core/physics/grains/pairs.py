@@ -5,6 +5,7 @@ Only relative motion counts, so grains that fall or are carried together cost no
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,14 +30,15 @@ from ...compute.lanes import (
     store,
     where,
 )
-from ...compute.vectors import Lanes, Record, clamp
+from ...compute.vectors import Lanes, Record, Vec, clamp, length
 from ...geometry.bvh import BOX_ROWS, load_boxes, splat_box
 from ...geometry.bvh_build import allocate, enclose, new_tree, refit_nodes
 from ...geometry.bvh_traversal import next_node, root
+from .contact_law import plus
 from .layout import END, LEAF_ROWS, MARGIN, MEASURE_ROWS, PAIR_SPEED, RADIUS, START, Sorted
 from .ordering import MAX_MARGIN, MIN_MARGIN
 from .storage import Storage
-from .tiles import around, block_count, leaves_of, may_meet, on_blocks, real_lanes
+from .tiles import around, block_count, leaves_of, may_meet, on_blocks, real_lanes, tiled
 
 #: In typical radii: a pair without cohesion whose paths keep a wider gap is unlikely to touch.
 _NEAR = 0.03
@@ -47,18 +49,22 @@ _CROWD, _COINCIDENT = 16, 4
 _USUAL_PAIRS = 6
 #: In typical radii: the widest margin among packed grains.
 PACKED_MARGIN = 0.5
+#: The grains that are searched in the time that it takes to start a piece of the search.
+_GRAINS_A_START = 150
 
 
 class Pairs(NamedTuple):
     """The pairs of a step. Those of a block's grains are together, in the order of the first."""
 
-    firsts: np.ndarray  #: int32, as are the next three. The grain with the lower number.
+    firsts: np.ndarray  #: int32, as are the next four. The grain with the lower number.
     seconds: np.ndarray
     #: 1 if the two are unlikely to touch in this step, or 0. `batches` then makes it the
     #: pair's place in the batches.
     places: np.ndarray
+    crossing: np.ndarray  #: From a block's first pair on: the rows of its pairs with later blocks.
     spans: np.ndarray  #: (grains, 2): a grain's first pair, and one past its last.
-    #: int64 (blocks, 3): a block's first pair, how many it has room for, and how many it has.
+    #: int64 (blocks, 4): a block's first pair, how many it has room for, how many it has, and how
+    #: many of those are `crossing`.
     regions: np.ndarray
 
 
@@ -94,6 +100,36 @@ def _fit_leaves(
 
 
 @bare_helper
+def _midway(leaves: np.ndarray, top: int, drift: Vec) -> tuple[Vec, Lanes, Lanes]:
+    """Return the balls that hold a leaf's grains as seen from along `drift`, and their margins."""
+    start = load_vec(leaves, top + START, 0)
+    path = load_vec(leaves, top + END, 0) - start
+    size = load(leaves, top + RADIUS, 0) + 0.5 * length(path - drift)
+    return start + path * 0.5, size, load(leaves, top + MARGIN, 0)
+
+
+@bare_helper
+def _sifted(
+    lanes: int, others: tuple[Vec, Lanes, Lanes], own: tuple[Vec, Lanes, Lanes], work: np.ndarray
+) -> int:
+    """Return the `lanes` of one leaf whose `_midway` balls come near any of another's.
+
+    That is about half of those in its box, and takes a fifth of the time of testing their paths.
+    """
+    store(work, 1, 0, others[0])
+    store(work, 4, 0, others[1])
+    store(work, 5, 0, others[2])
+    kept = 0
+    while lanes:
+        lane = np.uint64(trailing_zeros(lanes))
+        lanes &= lanes - 1
+        offset = splat_vec(work, 1, lane) - own[0]
+        reach = own[1] + work[4, lane] + maximum(own[2], work[5, lane])
+        kept |= np.int64(bits(dot(offset, offset) < reach * reach) != 0) << np.int64(lane)
+    return kept
+
+
+@bare_helper
 def _test_leaf(
     grains: Sorted, tree: Record, boxes: np.ndarray, leaf: int, near: float, found: _Candidates
 ) -> tuple[int, Lanes]:
@@ -101,14 +137,17 @@ def _test_leaf(
 
     Returns how many those are, and the squares of the relative paths of pairs that close in.
     """
-    leaves, top, work = grains.leaves, leaf * LEAF_ROWS, scratch()
+    leaves, top, work = tiled(grains.leaves), leaf * LEAF_ROWS, scratch()
     first, last = splat_box(boxes, 0, leaf), splat_box(boxes, BOX_ROWS, leaf)
     start, end = load_vec(leaves, top + START, 0), load_vec(leaves, top + END, 0)
     radius, margin = load(leaves, top + RADIUS, 0), load(leaves, top + MARGIN, 0)
     count, closing, coincident, paired = np.uint64(0), splat(0.0), splat(0.0), splat(0.0)
-    looking = real_lanes(grains, leaf)
+    # A lane's number while it looks for pairs. As a mask, it would be unpacked at each use.
+    looking, own_path = where(real_lanes(grains, leaf), lane_numbers(), np.inf), end - start
+    drift = splat_vec(leaves, top + END, WIDTH // 2) - splat_vec(leaves, top + START, WIDTH // 2)
+    own = _midway(leaves, top, drift)
     level, node, column = root(tree)
-    while level >= 0 and bits(looking):
+    while level >= 0 and bits(looking < np.inf):
         children = 0
         if level:
             early, late = load_boxes(boxes, 0, column), load_boxes(boxes, BOX_ROWS, column)
@@ -120,17 +159,18 @@ def _test_leaf(
             early = around(load_vec(leaves, top + START, 0), size)
             late = around(load_vec(leaves, top + END, 0), size)
             others = bits(may_meet(first, last, early, late) & real_lanes(grains, node))
+            others = _sifted(others, _midway(leaves, top, drift), own, work)
             while others:
                 lane = np.uint64(trailing_zeros(others))
                 others &= others - 1
-                offset = splat_vec(leaves, top + START, lane) - start
-                path = splat_vec(leaves, top + END, lane) - end - offset
+                at = splat_vec(leaves, top + START, lane)
+                offset, path = at - start, splat_vec(leaves, top + END, lane) - at - own_path
                 along, travel, square = dot(offset, path), dot(path, path), dot(offset, offset)
-                closest = offset + path * clamp(-along / maximum(travel, 1e-30), 0.0, 1.0)
+                closest = plus(offset, path, clamp(-along / maximum(travel, 1e-30), 0.0, 1.0))
                 other = splat(leaves[np.uint64(top + RADIUS), lane])
                 reach = radius + other + maximum(margin, leaves[np.uint64(top + MARGIN), lane])
-                lanes = looking & (dot(closest, closest) < reach * reach)
-                lanes &= lane_numbers() < (np.int64(lane) if node == leaf else WIDTH)
+                earlier = looking < np.int64(lane) + (node - leaf) * WIDTH
+                lanes = earlier & (dot(closest, closest) < reach * reach)
                 closing = maximum(closing, where(lanes & (along < 0.0), travel, 0.0))
                 touch, smaller = radius + other + near, minimum(radius, other)
                 paired += where(lanes, 1.0, 0.0)
@@ -138,7 +178,7 @@ def _test_leaf(
                 found.grains[count], found.paired[count] = column + np.int64(lane), bits(lanes)
                 found.far[count] = bits(dot(closest, closest) > touch * touch)
                 count += np.uint64(1)
-            looking &= (coincident < _COINCIDENT) | (paired < _CROWD)
+            looking = where((coincident < _COINCIDENT) | (paired < _CROWD), looking, np.inf)
         level, node, column = next_node(tree, work, level, node, children)
     return int(np.int64(count)), closing
 
@@ -156,7 +196,7 @@ def _search(
     near = np.float32(max(_NEAR * step.radius, 1.1 * step.bond_range))
     for block in blocks:
         row, fastest = pairs.regions[block, 0], splat(0.0)
-        end_row = row + pairs.regions[block, 1]
+        end_row, listed = row + pairs.regions[block, 1], np.uint64(row)
         first, last = leaves_of(grains, block)
         for leaf in range(first, last):
             count, closing = _test_leaf(grains, tree, boxes, leaf, near, found)
@@ -174,9 +214,12 @@ def _search(
                         partners, row = partners & (partners - 1), row + 1
                         if row <= end_row:
                             pairs.firsts[at], pairs.places[at] = grain, far >> bit & 1
-                            pairs.seconds[at] = found.grains[np.uint64(run + bit)]
+                            pairs.seconds[at] = second = found.grains[np.uint64(run + bit)]
+                            pairs.crossing[listed] = at
+                            listed += np.uint64(second >= last * WIDTH)
                 pairs.spans[grain, 1] = row
         pairs.regions[block, 2] = row - pairs.regions[block, 0]
+        pairs.regions[block, 3] = np.int64(listed) - pairs.regions[block, 0]
         store(grains.measures, block * MEASURE_ROWS + PAIR_SPEED, 0, sqrt(fastest) / step.seconds)
 
 
@@ -199,7 +242,7 @@ def find(grains: Sorted, step: Record, storage: Storage, expected: int, margin: 
     refit_nodes(tree, boxes)
     blocks = np.arange(block_count(grains))
     usual = _USUAL_PAIRS << grains.block_bits
-    regions = np.zeros((len(blocks), 3), np.int64)
+    regions = np.zeros((len(blocks), 4), np.int64)
     regions[:, 1] = min(max(usual, expected), 2 * usual)
     regions[:, 0] = blocks * regions[:, 1]
     spans = storage("spans", len(grains.bodies), 2, dtype=np.int32)
@@ -212,11 +255,12 @@ def find(grains: Sorted, step: Record, storage: Storage, expected: int, margin: 
 
     while len(blocks):
         end = int(regions[blocks[-1], :2].sum())
-        firsts, seconds, places = (
-            storage(name, end + EQUAL_RUN, dtype=np.int32, keep=True) for name in Pairs._fields[:3]
+        firsts, seconds, places, crossing = (
+            storage(name, end + EQUAL_RUN, dtype=np.int32, keep=True) for name in Pairs._fields[:4]
         )
-        pairs = Pairs(firsts, seconds, places, spans, regions)
-        parallel(search, len(blocks), pairs, grain=1)
+        pairs = Pairs(firsts, seconds, places, crossing, spans, regions)
+        pieces = math.isqrt(grains.total // _GRAINS_A_START) + 1  # As `pool` does for a kernel.
+        parallel(search, len(blocks), pairs, grain=max(round(len(blocks) / pieces), 1))
         # The blocks that had no room only counted. They go again, after all the others.
         blocks = np.flatnonzero(regions[:, 2] > regions[:, 1])
         regions[blocks, 1] = counts = regions[blocks, 2]

@@ -190,7 +190,7 @@ def warm_start(start: int, stop: int, grains: Sorted, ledger: PlaneLedger, step:
         store(grains.measures, block * MEASURE_ROWS + PLANE_COUNT, 0, total)
 
 
-@bare_kernel
+@bare_helper
 def record(start: int, stop: int, grains: Sorted, firsts: np.ndarray, ledger: PlaneLedger) -> None:
     """Write the planes that bear a force into a ledger, each block's from entry `firsts[block]`."""
     planes = grains.planes

@@ -86,8 +86,11 @@ def mark_islands(grains: Sorted, pairs: Pairs, parents: np.ndarray) -> int:
 
 
 @bare_kernel
-def freeze(start: int, stop: int, grains: Sorted, tasks: np.ndarray, batches: np.ndarray) -> None:
-    """Stop the sleeping grains of some blocks and make them immovable, so their contacts keep."""
+def freeze(start: int, stop: int, grains: Sorted, firsts: np.ndarray, batches: np.ndarray) -> None:
+    """Stop the sleeping grains of some blocks and make them immovable, so their contacts keep.
+
+    `firsts` is `Schedule.firsts`.
+    """
     leaves, numbers = grains.leaves, batches.view(np.int32)
     for block in range(start, stop):
         first, last = leaves_of(grains, block)
@@ -102,10 +105,8 @@ def freeze(start: int, stop: int, grains: Sorted, tasks: np.ndarray, batches: np
             store_wide(grains.bodies, leaf * WIDTH, parts)
             for row in range(top + ACCELERATION, top + INVERSE_MASS + 1):
                 store(leaves, row, 0, where(awake, load(leaves, row, 0), 0.0))
-        for level in range(len(tasks)):
-            first, count = tasks[level, block]
-            for top in range(first * BATCH_ROWS, (first + count) * BATCH_ROWS, BATCH_ROWS):
-                for lane in range(WIDTH):
-                    if not value_of(leaves, AWAKE, np.int64(numbers[top + FIRST, lane])):
-                        batches[top + FIRST_INVERSE_MASS, lane] = 0
-                        batches[top + SECOND_INVERSE_MASS, lane] = 0
+        for top in range(firsts[block] * BATCH_ROWS, firsts[block + 1] * BATCH_ROWS, BATCH_ROWS):
+            for lane in range(WIDTH):
+                if not value_of(leaves, AWAKE, np.int64(numbers[top + FIRST, lane])):
+                    batches[top + FIRST_INVERSE_MASS, lane] = 0
+                    batches[top + SECOND_INVERSE_MASS, lane] = 0

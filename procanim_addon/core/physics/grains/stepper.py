@@ -11,7 +11,6 @@ import numpy as np
 from ...base.job import Arrays
 from ...base.settings import Values
 from ...compute import spin_barrier
-from ...compute.jit import THREADS, parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
 from ...compute.vectors import Record
@@ -20,6 +19,7 @@ from ..colliders.settings import MESH
 from . import (
     batches,
     checkpoints,
+    ending,
     layout,
     mesh_planes,
     ordering,
@@ -111,8 +111,8 @@ class Grains:
             self._margin, float(found.regions[:, 2].sum()) / grains.total
         )
         self._most_pairs = int(found.regions[:, 2].max())
-        tasks, packed = self._make_batches(grains, found, step)
-        asleep = self._sleep(grains, found, tasks, packed) if material == self._material else 0
+        schedule, packed = self._make_batches(grains, found, step)
+        asleep = self._sleep(grains, found, schedule, packed) if material == self._material else 0
 
         self._material = material
         dormant = asleep == grains.total and not step["colliders_move"]
@@ -127,12 +127,14 @@ class Grains:
         hits = self._storage("hits", leaves * layout.HIT_ROWS, WIDTH)
         hits[layout.HIT_TIME :: layout.HIT_ROWS] = np.inf
         if asleep < grains.total:
-            args = grains, tasks, packed, hits, step
+            share = len(measures) // spin_barrier.thread_count(len(measures))
+            args = grains, schedule, packed, hits, step, share
             spin_barrier.run_on_threads(substeps.run, len(measures), *args)
         self.grain_steps += count * (grains.total - asleep)
 
-        self._record(grains, found, packed)
-        on_blocks(ordering.write, grains, bodies, order, step)
+        states, first_planes = self._new_ledgers(grains, found, packed)
+        ledgers = states, first_planes, self._planes
+        on_blocks(ending.end_step, grains, schedule.firsts, packed, *ledgers, bodies, order, step)
         return _list_hits(hits, order[0]) if leaves else NO_HITS
 
     def state(self) -> Arrays:
@@ -164,7 +166,7 @@ class Grains:
     def _allocate(self) -> Sorted:
         storage, size = self._storage, padded(self._count)
         # Enough blocks for many cores, and each small enough for a core's own cache.
-        block_bits = min(max(self._count.bit_length() - 6, 9), 12)
+        block_bits = min(max(self._count.bit_length() - 6, 9), layout.MAX_BLOCK_BITS)
         leaves, blocks = size // WIDTH, -(-size >> block_bits)
         return Sorted(
             total=self._count,
@@ -194,52 +196,48 @@ class Grains:
 
     def _make_batches(
         self, grains: Sorted, found: Pairs, step: Record
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return `Schedule.tasks` and the batches."""
+    ) -> tuple[batches.Schedule, np.ndarray]:
         blocks = len(found.regions)
-        levels = (blocks - 1).bit_length() + 1
         schedule = batches.Schedule(
-            self._storage("by_level", len(found.firsts), dtype=np.int32),
-            np.zeros((blocks, levels + 1), np.int64),
-            np.zeros((levels, blocks, 2), np.int64),
+            self._storage("starts", blocks, batches.RUNS + 1, dtype=np.int32),
+            np.zeros(blocks + 1, np.int64),
+            batches.choose_levels(found, np.zeros(grains.total, np.uint8)),
         )
+        on_blocks(batches.colour, grains, found, schedule)
+        schedule.firsts.cumsum(out=schedule.firsts)
+        packed = self._storage("batches", int(schedule.firsts[-1]) * layout.BATCH_ROWS, WIDTH)
+        on_blocks(batches.fill, grains, found, schedule, self._pairs, packed, step)
+        if schedule.levels > 1:
+            on_blocks(batches.warm_start, grains, schedule, (1, 1), packed, step)
+            batches.warm_start(0, blocks, grains, schedule, (2, layout.LAST_LEVEL), packed, step)
+        return schedule, packed
 
-        def on_tasks(kernel: Any, *args: Any) -> None:
-            for level in range(levels):
-                tasks = -(-blocks >> level)
-                grain = -(-tasks // THREADS) if level else 1  # Those above the blocks are small.
-                parallel(kernel, tasks, level, grains, found, schedule, *args, grain=grain)
-
-        on_tasks(batches.colour, self._storage("colours", grains.total, dtype=np.int64))
-        counts = schedule.tasks[..., 1]
-        schedule.tasks[..., 0] = np.cumsum(counts).reshape(counts.shape) - counts
-        packed = self._storage("batches", int(counts.sum()) * layout.BATCH_ROWS, WIDTH)
-        on_tasks(batches.fill, self._pairs, packed, step)
-        return schedule.tasks, packed
-
-    def _sleep(self, grains: Sorted, found: Pairs, tasks: np.ndarray, packed: np.ndarray) -> int:
+    def _sleep(
+        self, grains: Sorted, found: Pairs, schedule: batches.Schedule, packed: np.ndarray
+    ) -> int:
         """Freeze the islands that may sleep through this step, and return how many grains do."""
         on_blocks(sleep.find_restless, grains)
         if _measures(grains)[:, layout.RESTLESS].sum() > _MAX_RESTLESS * grains.total:
             return 0
         parents = self._storage("parents", grains.total + 1, dtype=np.int32)
         if asleep := sleep.mark_islands(grains, found, parents):
-            on_blocks(sleep.freeze, grains, tasks, packed)
+            on_blocks(sleep.freeze, grains, schedule.firsts, packed)
         return asleep
 
-    def _record(self, grains: Sorted, found: Pairs, packed: np.ndarray) -> None:
-        """Replace the ledgers with this step's."""
+    def _new_ledgers(
+        self, grains: Sorted, found: Pairs, packed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Make ledgers for this step. Return the pairs' states, and each block's first plane."""
         counts = _measures(grains)[:, layout.PLANE_COUNT].sum(axis=1).astype(np.int64)
         self._planes = PlaneLedger(
             self._storage("spans", len(grains.bodies), 2, dtype=np.int32),
             self._storage("entries", int(counts.sum()), layout.NORMAL + 3),
         )
-        on_blocks(planes.record, grains, np.cumsum(counts) - counts, self._planes)
         count = len(packed) // layout.BATCH_ROWS
         states = self._storage("states", 2, (count + 1) * WIDTH, 4)
         states[:, :WIDTH] = 0
-        parallel(batches.record, count, packed, states, grain=4096)
         self._pairs = PairLedger(found.spans, found.seconds, found.places, states)
+        return states, np.cumsum(counts) - counts
 
 
 def _measures(grains: Sorted) -> np.ndarray:

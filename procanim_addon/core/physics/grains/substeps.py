@@ -27,9 +27,10 @@ from ...compute.lanes import (
     vec,
     where,
 )
-from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, cross, length, limit
-from ...compute.wide_rows import gather_wide, load_wide, scatter_add_wide, store_wide
-from .contact_law import SLOP, TOUCH, TURNABILITY, Body, Surface, direction, update
+from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, length, limit
+from ...compute.wide_rows import load_wide, scatter_add_wide, store_wide
+from .batches import Schedule, task
+from .contact_law import SLOP, TOUCH, TURNABILITY, Body, Surface, cross, direction, plus, update
 from .layout import (
     ACCELERATION,
     AWAKE,
@@ -45,6 +46,7 @@ from .layout import (
     HIT_TIME,
     HIT_VELOCITY,
     INVERSE_MASS,
+    LAST_LEVEL,
     LEAF_ROWS,
     MOVED,
     NORMAL,
@@ -57,7 +59,8 @@ from .layout import (
     SURFACE_VELOCITY,
     Sorted,
 )
-from .tiles import layer_count, layer_row, leaves_of
+from .pair_rows import gather_relative, gather_spins
+from .tiles import layer_count, layer_row, leaves_of, tiled
 
 #: The share of an overlap that a substep undoes. All a grain's pushes are added up.
 _RELAXATION = 0.25
@@ -68,8 +71,8 @@ _MAX_SQUIRT, _MAX_GAIN = 2.0, 3.0
 _SETTLED = 0.75
 #: What presses two grains together, as far as their hops go, in m/s².
 _GRAVITY = 9.81
-#: In batches.
-_PREFETCH_DISTANCE = 4
+#: In batches, and in leaves.
+_PREFETCH_DISTANCE, _LEAVES_AHEAD = 12, 6
 
 
 @bare_kernel
@@ -77,26 +80,33 @@ def run(
     barrier: np.ndarray,
     first_block: int,
     grains: Sorted,
-    tasks: np.ndarray,
+    schedule: Schedule,
     batches: np.ndarray,
     hits: np.ndarray,
     step: Record,
+    share: int,
 ) -> bool:
-    """Take part in the rounds, for `spin_barrier.run_on_threads`. `tasks` is `Schedule.tasks`."""
-    levels, blocks, _ = tasks.shape
+    """Take part in the rounds, for `spin_barrier.run_on_threads`.
+
+    A thread begins with its own `share` of the blocks. It goes through them forth and back in turn,
+    so that it starts with those that are still in the cache.
+    """
+    levels, blocks = schedule.levels, len(schedule.starts)
     while True:
         round_number = spin_barrier.current(barrier)
         if round_number > levels * step.substeps:
             return True
         substep, level = round_number // levels, round_number % levels
         for offset in range(blocks):
-            block = (first_block + offset) % blocks
+            block = (first_block + (share - 1 - offset if substep & 1 else offset)) % blocks
             if not spin_barrier.claim(barrier, block, round_number):
                 continue
             if level == 0:
                 _advance_block(grains, hits, block, substep, step)
             if substep < step.substeps:
-                _solve_pairs(grains, batches, tasks[level, block, 0], tasks[level, block, 1], step)
+                for own in range(block, block + 1 if level < LAST_LEVEL else blocks * (block == 0)):
+                    first, end = task(schedule, own, level)
+                    _solve_pairs(grains, batches, first, end, step)
             if spin_barrier.is_last(barrier, blocks):
                 spin_barrier.begin(barrier, round_number + 1)
                 break
@@ -112,9 +122,9 @@ def _body(velocity: Vec, spin: Vec, radius: Lanes, inverse_mass: Lanes) -> Body:
 
 
 @routine
-def _solve_pairs(grains: Sorted, batches: np.ndarray, first: int, count: int, step: Record) -> None:
-    bodies, numbers = grains.bodies, batches.view(np.int32)
-    for top in range(first * BATCH_ROWS, (first + count) * BATCH_ROWS, BATCH_ROWS):
+def _solve_pairs(grains: Sorted, packed: np.ndarray, first: int, end: int, step: Record) -> None:
+    bodies, batches, numbers = grains.bodies, tiled(packed), tiled(packed.view(np.int32))
+    for top in range(first * BATCH_ROWS, end * BATCH_ROWS, BATCH_ROWS):
         for row in range(BATCH_ROWS):
             prefetch(batches, top + _PREFETCH_DISTANCE * BATCH_ROWS + row, 0)
         light_a = load(batches, top + FIRST_INVERSE_MASS, 0)
@@ -122,33 +132,33 @@ def _solve_pairs(grains: Sorted, batches: np.ndarray, first: int, count: int, st
         live = light_a + light_b > 0.0
         if not bits(live):
             continue
-        at_a, radius_a, velocity_a, spin_a, _, _ = gather_wide(bodies, numbers, top + FIRST, 0)
-        at_b, radius_b, velocity_b, spin_b, _, _ = gather_wide(bodies, numbers, top + SECOND, 0)
-        distance, normal = direction(at_a - at_b, numbers, top, live)
-        gap, old_force = distance - radius_a - radius_b, load_vec(batches, top + FORCE, 0)
+        offset, radii, velocity = gather_relative(bodies, numbers, top + FIRST, top + SECOND)
+        distance, normal = direction(offset, numbers, top, live)
+        gap, old_force = distance - radii, load_vec(batches, top + FORCE, 0)
         held = dot(old_force, old_force) > 0.0
-        closing = dot(velocity_b - velocity_a, normal) * step.h
+        closing = dot(velocity, normal) * -step.h
         touching = gap < TOUCH * step.radius
         if not bits(live & (held | touching | (gap < closing))):
             continue
 
-        a, b = (
-            _body(velocity_a, spin_a, radius_a, light_a),
-            _body(velocity_b, spin_b, radius_b, light_b),
-        )
-        arm = step.rolling_friction * radius_a * radius_b / (radius_a + radius_b)
+        spin_a, radius_a = gather_spins(bodies, numbers, top + FIRST)
+        spin_b, radius_b = gather_spins(bodies, numbers, top + SECOND)
+        a = _body(velocity, spin_a, radius_a, light_a)
+        b = _body(vec(0.0, 0.0, 0.0), spin_b, radius_b, light_b)
+        arm = step.rolling_friction * radius_a * radius_b / radii
         bond = where(touching | (held & (gap < step.bond_range)), step.bond, 0.0)
         zero, slop = splat(0.0), minimum(radius_a, radius_b) * SLOP
         surface = Surface(
             zero + step.friction, arm, zero + step.restitution, bond, zero, zero + _GRAVITY, slop
         )
-        impulse, twist, force, torque, _ = update(batches, top, normal, gap, a, b, surface, step)
-        turn, turning = cross(normal, impulse), cross(normal, force)
-        spin_a = (twist - turn * radius_a) * a.inverse_inertia
-        on_a = impulse * light_a, spin_a, force, torque - turning * radius_a
+        done = update(batches, top, normal, gap, a, b, surface, step)
+        impulse, twist, force, torque, turn, _ = done
+        turning = cross(normal, force)
+        spin_a = plus(twist, turn, -radius_a) * a.inverse_inertia
+        on_a = impulse * light_a, spin_a, force, plus(torque, turning, -radius_a)
         scatter_add_wide(bodies, numbers, top + FIRST, 0, on_a)
-        spin_b = (twist + turn * radius_b) * -b.inverse_inertia
-        on_b = impulse * -light_b, spin_b, -force, -torque - turning * radius_b
+        spin_b = plus(twist, turn, radius_b) * -b.inverse_inertia
+        on_b = impulse * -light_b, spin_b, -force, plus(-torque, turning, -radius_b)
         scatter_add_wide(bodies, numbers, top + SECOND, 0, on_b)
 
         deep = live & (gap < -slop)
@@ -159,17 +169,31 @@ def _solve_pairs(grains: Sorted, batches: np.ndarray, first: int, count: int, st
             scatter_add(grains.pushes, numbers, top + SECOND, 0, push * -light_b)
 
 
+@bare_helper
+def _prefetch_leaf(grains: Sorted, leaf: int) -> None:
+    leaves, bodies = tiled(grains.leaves), tiled(grains.bodies)
+    for row in range(WIDTH):
+        prefetch(bodies, leaf * WIDTH + row, 0)
+    for row in range(0, WIDTH, 4):
+        prefetch(grains.pushes, leaf * WIDTH + row, 0)
+    for row in range(START, START + 3):
+        prefetch(leaves, leaf * LEAF_ROWS + row, 0)
+    for row in range(ACCELERATION, AWAKE + 1):
+        prefetch(leaves, leaf * LEAF_ROWS + row, 0)
+
+
 @routine
 def _advance_block(
     grains: Sorted, hits: np.ndarray, block: int, substep: int, step: Record
 ) -> None:
     """Finish the substep before `substep`, if there is one, and begin that, if there is one."""
-    leaves, zero = grains.leaves, vec(0.0, 0.0, 0.0)
+    leaves, zero = tiled(grains.leaves), vec(0.0, 0.0, 0.0)
     first, last = leaves_of(grains, block)
     for leaf in range(first, last):
         top = leaf * LEAF_ROWS
         if not bits(load(leaves, top + AWAKE, 0) > 0.0):
             continue
+        _prefetch_leaf(grains, leaf + _LEAVES_AHEAD)
         position, radius, velocity, spin, force, torque = load_wide(grains.bodies, leaf * WIDTH)
         body = _body(velocity, spin, radius, load(leaves, top + INVERSE_MASS, 0))
         acceleration = load_vec(leaves, top + ACCELERATION, 0)
@@ -207,7 +231,7 @@ def _solve_planes(
 
     Where planes disagree the last one wins, and those of still colliders come last.
     """
-    leaves, planes, top = grains.leaves, grains.planes, leaf * LEAF_ROWS
+    leaves, planes, top = tiled(grains.leaves), tiled(grains.planes), leaf * LEAF_ROWS
     velocity, spin, radius, light, nimble = body
     moved, fall = load_vec(leaves, top + MOVED, 0), load_vec(leaves, top + ACCELERATION, 0) * step.h
     zero = splat(0.0)
@@ -225,8 +249,8 @@ def _solve_planes(
         surface = Surface(friction, arm, bounce, zero, falling, falling / step.h, radius * SLOP)
         own = Body(velocity, spin, radius, light, nimble)
         done = update(planes, row, normal, gap, own, wall, surface, step)
-        velocity += done.impulse * light
-        spin += (done.angular_impulse - cross(normal, done.impulse) * radius) * nimble
+        velocity = plus(velocity, done.impulse, light)
+        spin = plus(spin, plus(done.angular_impulse, done.turn, -radius), nimble)
         force += done.force
         torque += done.torque - cross(normal, done.force) * radius
         pressed = where(done.pushes & held, maximum(pressed, dot(carried, carried)), pressed)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from ...compute.jit import THREADS, bare_helper, parallel
 from ...compute.lanes import WIDTH, lane_numbers, load, minimum, reduce_max
@@ -22,6 +24,18 @@ def on_blocks(kernel: Any, grains: Sorted, *args: Any) -> None:
     count = block_count(grains)
     grain = max(2048 >> grains.block_bits, count // (3 * THREADS), 1)
     parallel(kernel, count, grains, *args, grain=grain)
+
+
+@intrinsic
+def tiled(_: Any, table: Any) -> Any:
+    """Tell the compiler a tiled table's width, so its rows share a register. For bare code only."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(table)(context, builder, args[0])
+        array.shape = builder.insert_value(array.shape, cgutils.intp_t(WIDTH), 1)
+        return array._getvalue()
+
+    return table(table), generate
 
 
 @bare_helper

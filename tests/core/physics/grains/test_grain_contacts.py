@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from procanim_addon.core.compute import pool
-from procanim_addon.core.physics.grains import pairs
+from procanim_addon.core.physics.grains import pairs, stepper
+from procanim_addon.core.physics.grains.layout import BATCH_ROWS, FIRST, LAST_LEVEL, SECOND
 from procanim_addon.core.solvers.emitter import extras, layout
 from support.emitter_rig import WEIGHTLESS, Collider, Rig, ball_mesh, pose
 from support.grain_rig import (
@@ -33,7 +34,7 @@ def test_the_pairs_are_those_of_brute_force(count, monkeypatch):
 
     def spy(grains, *args):
         found = find(grains, *args)
-        rows = np.concatenate([np.arange(first, first + n) for first, _, n in found.regions])
+        rows = np.concatenate([np.arange(first, first + n) for first, _, n, _ in found.regions])
         leaves = grains.leaves.reshape(-1, 20, 16).transpose(1, 0, 2).reshape(20, -1)
         seen.append((leaves[:8, :count].astype(float), found.firsts[rows], found.seconds[rows]))
         return found
@@ -51,6 +52,34 @@ def test_the_pairs_are_those_of_brute_force(count, monkeypatch):
     listed = seen[0][1].astype(int) * count + seen[0][2]
     assert len(set(listed)) == len(listed) > count
     assert set((a * count + b)[room < -1e-6]) <= set(listed) <= set((a * count + b)[room < 1e-6])
+
+
+def test_each_pair_is_solved_once_and_no_two_threads_share_a_grain(monkeypatch):
+    seen, make = [], stepper.Grains._make_batches
+
+    def spy(self, grains, found, step):
+        schedule, packed = make(self, grains, found, step)
+        rows = np.concatenate([np.arange(first, first + n) for first, _, n, _ in found.regions])
+        ends = packed.view(np.int32).reshape(-1, BATCH_ROWS, 16)[:, FIRST : SECOND + 1].copy()
+        bounds = schedule.firsts[:-1, None] + schedule.starts[:, ::2]
+        seen.append((found.firsts[rows], found.seconds[rows], ends, bounds))
+        return schedule, packed
+
+    monkeypatch.setattr(stepper.Grains, "_make_batches", spy)
+    positions, velocities, radii = mixed_cloud(6000, 0.4)
+    positions[0] = 0.2  # A stone among many blocks.
+    placed(positions, velocities, radii=radii).run(1)
+    firsts, seconds, ends, bounds = seen[0]
+    real = ends[:, 0] != ends[:, 1]
+    solved = zip(ends[:, 0][real], ends[:, 1][real], strict=True)
+    assert sorted(solved) == sorted(zip(firsts, seconds, strict=True))
+    for level in range(LAST_LEVEL):
+        owned = np.concatenate([np.unique(ends[a:b]) for a, b in bounds[:, level : level + 2]])
+        assert len(owned) == len(set(owned)) > 0
+    assert (bounds[:, -1] > bounds[:, -2]).sum() > 1
+    small = real & (np.bincount(np.r_[firsts, seconds])[ends] < 60).all(axis=1)
+    for batch, lanes in zip(ends, small, strict=True):
+        assert len(np.unique(batch[:, lanes])) == 2 * lanes.sum()
 
 
 @pytest.mark.parametrize("cohesion", [0, 0.5])

@@ -8,6 +8,7 @@ becomes as wide as its rate needs, and a burst starts as a ball.
 from __future__ import annotations
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,11 @@ _JITTER = 0.05
 _ROUNDS = 6
 #: The most times a frame that the grid is filled anew as the grains move.
 _MAX_GRIDS = 64
+_Y_STRIDE, _Z_STRIDE = 19349663, 83492791
+#: What the hashes of the 27 cells round one differ from its own by. The nearest come first.
+_AROUND = np.array(sorted(product((0, 1, -1), repeat=3), key=np.count_nonzero)) @ np.array(
+    [1, _Y_STRIDE, _Z_STRIDE]
+)
 
 #: A grain's flight: it is at `position` at `time`, in seconds since the frame began.
 _FLIGHT = np.dtype(
@@ -82,7 +88,7 @@ def make_room(
     while attempt < _ROUNDS:
         near = _near(grains[:, :first], waiting, _GROWTH * reach + radius + fall, seconds)
         old = _flights(grains, near, gravity, seconds)
-        flights = np.concatenate([old, born, waiting], dtype=_FLIGHT)
+        flights = _joined(old, born, waiting)
         search = _Search(
             now["seed"], _FIRST_STREAM + attempt, seconds, reach, jitter, axis * is_nozzle
         )
@@ -100,25 +106,36 @@ def make_room(
         grains[POSITION : POSITION + 3, new[~blocked]] = moved["position"][~blocked].T
         if not blocked.any():
             return
-        born, attempt = np.concatenate([born, moved[~blocked]], dtype=_FLIGHT), attempt + 1
+        born, attempt = _joined(born, moved[~blocked]), attempt + 1
         waiting, new = waiting[blocked], new[blocked]
         waiting["side"], is_nozzle = 0, False
+
+
+def _joined(*flights: np.ndarray) -> np.ndarray:
+    """Concatenate as bytes, since NumPy copies records field by field."""
+    return np.concatenate([each.view(np.uint8) for each in flights]).view(_FLIGHT)
 
 
 def _flights(
     grains: np.ndarray, chosen: np.ndarray, gravity: np.ndarray, seconds: float
 ) -> np.ndarray:
     flights = np.zeros(len(chosen), _FLIGHT)
-    flights["position"] = grains[POSITION : POSITION + 3, chosen].T
-    flights["velocity"] = velocity = grains[VELOCITY : VELOCITY + 3, chosen].T
-    flights["radius"], flights["key"] = grains[RADIUS, chosen], grains[KEY].view(np.uint32)[chosen]
-    age = grains[AGE, chosen]
+    flights["position"] = _columns(grains, POSITION, chosen).T
+    velocity = _columns(grains, VELOCITY, chosen)
+    flights["velocity"] = velocity.T
+    flights["radius"], flights["key"] = grains[RADIUS][chosen], grains[KEY].view(np.uint32)[chosen]
+    age = grains[AGE][chosen]
     flights["time"] = np.maximum(-age, 0)
     # One that is much slower than falling would have made it lies on something.
     fallen = np.linalg.norm(gravity) * np.minimum(age, seconds)
-    flights["is_resting"] = is_resting = np.linalg.norm(velocity, axis=1) < 0.5 * fallen
-    flights["acceleration"][~is_resting] = gravity
+    flights["is_resting"] = is_resting = np.linalg.norm(velocity, axis=0) < 0.5 * fallen
+    flights["acceleration"] = (gravity[:, None] * ~is_resting).T
     return flights
+
+
+def _columns(grains: np.ndarray, row: int, chosen: np.ndarray) -> np.ndarray:
+    """Return some grains' vectors. Row by row, that takes a third of the time."""
+    return np.array([values[chosen] for values in grains[row : row + 3]])
 
 
 def _choose_sides(flights: np.ndarray, fall: np.ndarray) -> np.ndarray:
@@ -136,11 +153,18 @@ def _choose_sides(flights: np.ndarray, fall: np.ndarray) -> np.ndarray:
 def _near(old: np.ndarray, new: np.ndarray, reach: float, seconds: float) -> np.ndarray:
     """Return the columns of the grains that may come within reach of a new one in the frame."""
     low, high = new["position"].min(axis=0), new["position"].max(axis=0)
-    near = (old[LIFETIME] > 0) & (old[LINEAGE] < 256 * TRAIL)
-    for axis in range(3):
-        gap = np.maximum(low[axis] - old[POSITION + axis], old[POSITION + axis] - high[axis])
-        near &= gap < reach + old[RADIUS] + np.abs(old[VELOCITY + axis]) * np.float32(seconds)
-    return np.flatnonzero(near)
+    near = None
+    for axis in (2, 0, 1):  # The pile is usually below, and then few are left for the other axes.
+        start, velocity, radius = (
+            old[row] if near is None else old[row][near]
+            for row in (POSITION + axis, VELOCITY + axis, RADIUS)
+        )
+        end = start + velocity * np.float32(seconds)
+        gap = np.maximum(low[axis] - np.maximum(start, end), np.minimum(start, end) - high[axis])
+        kept = np.flatnonzero(gap < reach + radius)
+        near = kept if near is None else near[kept]
+    assert near is not None
+    return near[(old[LIFETIME][near] > 0) & (old[LINEAGE][near] < 256 * TRAIL)]
 
 
 @helper
@@ -156,19 +180,18 @@ def _position(flights: np.ndarray, i: int, time: float) -> tuple[float, float, f
 
 
 @helper
-def _bucket(point: tuple[float, float, float], cell: float, offset: int, size: int) -> int:
-    """Hash one of the 27 cells round a point (Teschner et al. 2003). Offset 0 is its own."""
-    x = int(np.floor(point[0] / cell)) + (offset + 1) % 3
-    y = int(np.floor(point[1] / cell)) + (offset // 3 + 1) % 3
-    z = int(np.floor(point[2] / cell)) + (offset // 9 + 1) % 3
-    return (x + y * 19349663 + z * 83492791) & (size - 1)
+def _cell(point: tuple[float, float, float], cell: float) -> int:
+    """Hash the cell that a point is in (Teschner et al. 2003)."""
+    scale = 1 / cell
+    x, y, z = np.floor(point[0] * scale), np.floor(point[1] * scale), np.floor(point[2] * scale)
+    return int(x) + int(y) * _Y_STRIDE + int(z) * _Z_STRIDE
 
 
 @helper
 def _insert(
     flights: np.ndarray, i: int, time: float, cell: float, heads: np.ndarray, links: np.ndarray
 ) -> None:
-    bucket = _bucket(_position(flights, i, time), cell, 0, len(heads))
+    bucket = _cell(_position(flights, i, time), cell) & len(heads) - 1
     links[i], heads[bucket] = heads[bucket], i
 
 
@@ -179,8 +202,9 @@ def _obstacle(
     """Return a grain that grain `i` overlaps at its birth, or -1."""
     time = np.float64(flights[i].time)
     x, y, z = _position(flights, i, time)
-    for offset in range(27):
-        other = heads[_bucket((x, y, z), cell, offset, len(heads))]
+    own = _cell((x, y, z), cell)
+    for offset in _AROUND:
+        other = heads[own + offset & len(heads) - 1]
         while other >= 0:
             a, b, c = _position(flights, other, time)
             contact = flights[i].radius + flights[other].radius
