@@ -131,6 +131,6 @@ class Rig:
 
 def cut_small_bodies(monkeypatch, rows):
     """Have bodies cut into patches of so many rows, and share even the least work among threads."""
-    monkeypatch.setattr(patches, "_MIN_ROWS", rows)
+    monkeypatch.setattr(patches, "_MIN_STRAND_ROWS", rows)
     monkeypatch.setattr(patches, "_MIN_PATCH_ROWS", rows)
     monkeypatch.setattr(task_counts, "_ENTRY", 1e-12)

@@ -53,7 +53,8 @@ def _shares(gust: Gust, body: Body, state: State, settings: Values) -> np.ndarra
     if not len(body.mesh.triangles):  # A length of rope at each point.
         width = 2 * body.thickness(settings)
         return gust.shock.share(width * body.mesh.spacing / masses)
-    update_area_vectors(surface, state.positions, state.displacements, np.float32(0))
+    patches, now = body.partition.count, np.float32(0)
+    update_area_vectors(0, patches, surface, state.positions, state.displacements, now)
     vectors = surface.area_vectors[points, :3].T.astype(float)
     areas = np.linalg.norm(vectors, axis=0)
     facing = -np.sum(vectors * gust.air, axis=0)

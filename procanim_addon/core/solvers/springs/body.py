@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -79,7 +80,9 @@ class Body(BodyMesh):
         #: The rows that the vertices take. The targets start there.
         self.vertex_rows = padded(self.count)
         self.target_rows = self.vertex_rows + np.arange(len(self.soft_pinned))
-        self.partition = Partition(self.vertex_rows, padded(len(self.soft_pinned)))
+        self.partition = Partition(
+            self.vertex_rows, padded(len(self.soft_pinned)), self._has_strands
+        )
         self.orientation_start = self.partition.spare_start + padded(self.partition.spare_rows)
         self.strands = None
         if self._has_strands:
@@ -106,6 +109,11 @@ class Body(BodyMesh):
             and len(self.material.hinges.weights) > 0
         )
         self.model = build_model(self, settings)
+
+    @cached_property
+    def reference_lengths(self) -> np.ndarray:
+        """The edges' lengths between the `reference_points`."""
+        return replace(self.mesh, points=self.reference_points).distances(self.mesh.edges)
 
     @cached_property
     def strengths(self) -> np.ndarray:

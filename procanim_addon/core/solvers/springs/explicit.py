@@ -44,7 +44,7 @@ def new_workspace(rows: int) -> Workspace:
 @bare_kernel
 def step_explicit(piece: Piece, contacts: Contacts, method: Record, work: Workspace) -> None:
     """Take the substeps that `contacts.control` names."""
-    model, state, forces, step, planes, _ = piece
+    (model, state, forces, _, planes, _), step = piece, piece.step[0]
     x, dx, motion, seams = state.positions, state.displacements, work.motion, model.patches[-1]
     control, first, rows = contacts.control[0], np.int32(0), step.target_start
     substep = np.int64(control.first)
@@ -69,7 +69,7 @@ def step_explicit(piece: Piece, contacts: Contacts, method: Record, work: Worksp
         else:
             solve_planes(planes, first, rows, motion)
         update_gaps(planes, first, rows, motion)
-        for patch in model.patches[:-1]:
+        for patch in model.patches[:-1]:  # A border has no rows.
             update_positions(state, motion, patch, step)
         _add(dx, dx, motion, 1.0)
         substep += 1
@@ -91,8 +91,8 @@ def _integrate(
         _add(dx, state.displacements, change if stage else state.displacements, when)
 
         clear(change)
+        clear(forces.bending)
         for patch in model.patches:
-            clear(forces.bending[patch.rows[0] : patch.rows[1]])
             add_hinge_forces(model.hinges, patch, x, dx, forces.bending, step)
         solve_bend_twist(model.joints, x, dx, change, np.float32(0), step.bend_damper, step)
         for patch in model.patches[:-1]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from ...physics.gas_wind.baked_wind import BakedWind, wind_at
 from ...physics.turbulence import FREQUENCIES, frequencies, turbulence_at
 from .body import Body
 from .integration import ACCELERATION, DRAG, EXTERNAL_ROWS, FACE_DRAG, WIND
+from .model import Surface
 from .state import State
 from .surface import update_area_vectors
 from .time_step import Interval
@@ -28,13 +28,16 @@ _NORMAL_DRAG, _SKIN_DRAG = 1.3, 0.05
 
 _PARAMETERS = np.dtype(
     [
-        *((name, "f4") for name in ("h", "seconds", "start", "per_mass", "radius", "field_drag")),
+        *((name, "f4") for name in ("h", "seconds", "halfway", "start", "per_mass", "radius")),
+        ("field_drag", "f4"),
         *((name, "f4") for name in ("air_density", "gusts", "pressure", "explicit", "dampers")),
         ("gust_drift", "f4", 3),
         ("gust_rates", *FREQUENCIES),
     ],
     align=True,
 )
+#: Fewer rows than this are not worth a thread.
+_GRAIN = 4096
 _NO_BLAST = np.zeros((0, 0), np.float32)
 
 
@@ -47,6 +50,9 @@ class ExternalForces:
         #: One row: what the pressure is multiplied by at each vertex.
         self.pressure_shares = body.vertex_table(1)
         self.pressure_shares[:] = 1
+        #: The latest step's settings, and the records that were made of them.
+        self._settings: Values = {}
+        self._uniform, self._parameters = np.zeros(1, forces.FORCES), np.zeros(1, _PARAMETERS)
 
     def max_gas_speed(self, state: State, inputs: Chunk, frame: int, strength: float) -> float:
         """Return the highest speed of a gas's air at any vertex, from `frame` to the next."""
@@ -55,65 +61,54 @@ class ExternalForces:
             return 0.0
         return _max_air_speed(state.positions, self._body.vertex_rows, gas, self._gas_wind.table)
 
-    def prepare(
+    def find(
         self,
         state: State,
         inputs: Chunk,
         settings: Values,
         interval: Interval,
         blast: np.ndarray | None = None,
-    ) -> Callable[[], None]:
-        """Return a function that fills `table` for a step, as at its middle.
-
-        That runs hardly any Python, so another thread can call it without holding this one up.
-        `blast` is a shock's wind at each point, (3, n).
-        """
+    ) -> None:
+        """Fill `table` for a step, as at its middle. `blast` is a shock's wind, (3, n)."""
         body, job, frame, h = self._body, inputs.job, interval.middle, interval.h
-        surface, substeps = body.model.surface, interval.substeps
-        mass, radius = body.mass, body.mesh.spacing / 2
-        uniform = forces.record(settings, body.origin, job.period / job.fps)
-        force_fields = fields.records(inputs, frame, body.origin)
-        # Every point gets the whole object's acceleration, as a ball that displaces all its volume.
-        uniform["fluid_density"] *= mass / settings["density"] / (4 / 3 * math.pi * radius**3)
-        parameters = np.zeros(1, _PARAMETERS)[0]
-        parameters["h"], parameters["seconds"] = h, h * substeps
+        if settings != self._settings:
+            self._take_settings(job, settings)
+        parameters, seconds = self._parameters[0], h * interval.substeps
+        parameters["h"], parameters["seconds"] = h, seconds
+        parameters["halfway"] = interval.substeps / 2
         parameters["start"] = (frame - job.first_frame) / job.fps
-        parameters["per_mass"], parameters["radius"] = 1 / mass, radius
-        dampers, weight = fields.dampers(force_fields), settings["field_weight"]
-        parameters["field_drag"] = fields.drag_of(force_fields[~dampers]) * abs(weight)
-        parameters["dampers"] = dampers.any()
-        if settings["integrator"] != "xpbd":
-            fields.tamed(force_fields, mass, weight, h * substeps)
-        parameters["gusts"], parameters["pressure"] = settings["gusts"], settings["pressure"]
-        parameters["gust_drift"], parameters["gust_rates"] = _gust_motion(job, settings)
-        parameters["explicit"] = settings["integrator"] != "xpbd"
+        parameters["field_drag"] = parameters["dampers"] = 0
+        if len(force_fields := fields.records(inputs, frame, body.origin)):
+            dampers, weight = fields.dampers(force_fields), settings["field_weight"]
+            parameters["field_drag"] = fields.drag_of(force_fields[~dampers]) * abs(weight)
+            parameters["dampers"] = dampers.any()
+            if settings["integrator"] != "xpbd":
+                fields.tamed(force_fields, body.mass, weight, seconds)
         gas = self._gas_wind.field(inputs, math.floor(frame), settings["gas_strength"])
-        has_wind = any(settings["wind"]) or (self._gas_wind.present and settings["gas_strength"])
-        if settings["air_resistance"] or has_wind:
-            parameters["air_density"] = settings["air_density"]
         blast_wind = _NO_BLAST
         if blast is not None:
             blast_wind = body.vertex_table(3)
             blast_wind[:, : body.count] = blast
-        args = (
-            state,
-            surface.area_vectors,
-            self.pressure_shares,
-            uniform,
-            force_fields,
-            gas,
-            self._gas_wind.table,
-            blast_wind,
-            parameters,
-        )
+        patches, shape = body.partition.count, (state, body.model.surface, self.pressure_shares)
+        air = gas, self._gas_wind.table, blast_wind
+        args = *shape, self._uniform, force_fields, *air, self._parameters, self.table
+        parallel(_fill, patches, *args, grain=math.ceil(_GRAIN * patches / body.vertex_rows))
 
-        def find() -> None:
-            if parameters["air_density"] or parameters["pressure"]:
-                halfway = np.float32(substeps / 2)
-                update_area_vectors(surface, state.positions, state.displacements, halfway)
-            parallel(_fill, body.vertex_rows // WIDTH, *args, self.table, grain=2048)
-
-        return find
+    def _take_settings(self, job: Job, settings: Values) -> None:
+        """Fill in what the records owe to the settings alone, which seldom change."""
+        self._settings, body, parameters = settings, self._body, self._parameters[0]
+        mass, radius = body.mass, body.mesh.spacing / 2
+        uniform = forces.record(settings, body.origin, job.period / job.fps)
+        # Every point gets the whole object's acceleration, as a ball that displaces all its volume.
+        uniform["fluid_density"] *= mass / settings["density"] / (4 / 3 * math.pi * radius**3)
+        self._uniform[0] = uniform
+        parameters["per_mass"], parameters["radius"] = 1 / mass, radius
+        parameters["gusts"], parameters["pressure"] = settings["gusts"], settings["pressure"]
+        parameters["gust_drift"], parameters["gust_rates"] = _gust_motion(job, settings)
+        parameters["explicit"] = settings["integrator"] != "xpbd"
+        has_wind = any(settings["wind"]) or (self._gas_wind.present and settings["gas_strength"])
+        has_air = settings["air_resistance"] or has_wind
+        parameters["air_density"] = settings["air_density"] if has_air else 0
 
 
 def _gust_motion(job: Job, settings: Values) -> tuple[Any, np.ndarray]:
@@ -143,19 +138,26 @@ def _fill(
     start: int,
     stop: int,
     state: State,
-    areas: np.ndarray,
+    surface: Surface,
     pressure_shares: np.ndarray,
-    uniform: Record,
+    uniforms: np.ndarray,
     force_fields: np.ndarray,
     gas: Record,
     winds: np.ndarray,
     blast_wind: np.ndarray,
-    parameters: Record,
+    records: np.ndarray,
     table: np.ndarray,
 ) -> None:
-    """Fill the columns of `table` from 16 * `start` to 16 * `stop`."""
+    """Fill the columns of `table` for the patches from `start` to `stop`.
+
+    Its own two records come in arrays, which Python hands over far sooner than a bare record.
+    """
+    uniform, parameters, areas = uniforms[0], records[0], surface.area_vectors
+    if parameters.air_density or parameters.pressure:
+        x, moves = state.positions, state.displacements
+        update_area_vectors(start, stop, surface, x, moves, parameters.halfway)
     h, per_mass, now = parameters.h, splat(parameters.per_mass), splat(parameters.start)
-    for i in range(start * WIDTH, stop * WIDTH, WIDTH):
+    for i in range(surface.starts[start, 0], surface.starts[stop, 0], WIDTH):
         dx, inverse_mass = load_rows(state.displacements, i)
         velocity, area, wind = dx * (1 / h), load_rows(areas, i)[0], triple(uniform.wind)
         position = load_rows(state.positions, i)[0] + velocity * (0.5 * parameters.seconds)

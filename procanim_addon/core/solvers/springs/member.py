@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -71,6 +71,10 @@ class Member:
         self._estimator = SubstepEstimator(body, seconds, self.fine)
         self._external = ExternalForces(body, job)
         self.forces = Forces(self._external.table, bending=aligned(body.rows, 4))
+        #: One `model.STEP`, which `begin_step` keeps up to date.
+        self.step = np.zeros(1, STEP)
+        #: What it was last filled for.
+        self._step_inputs: tuple = ()
         self._tearing: Tearing | None = None
         if body.rips:
             from .tearing import fracture
@@ -132,6 +136,7 @@ class Member:
             end = body.animated_pose(inputs, frame + interval.end)
             self._drive_pins(self.pose, end, interval.substeps)
         body.update_model(settings)
+        self._update_step(settings, interval.substeps)
         seconds = interval.substeps * interval.h
         body.update_rest_lengths(settings, self.time + seconds)
         if body.seams and not body.seams.is_settled(self.time):
@@ -144,7 +149,7 @@ class Member:
         wind = None
         if self._shocks:
             wind = blast.hit(self._shocks, body, self.state, inputs, settings, interval)
-        self._external.prepare(self.state, inputs, settings, interval, wind)()
+        self._external.find(self.state, inputs, settings, interval, wind)
         if settings["flock_range"]:
             self._add_flocking(settings)
         if body.strands and (settings["hair_volume"] or settings["hair_friction"]):
@@ -231,9 +236,10 @@ class Member:
         if self.body.strands:
             self.body.strands.drive_clamps(state, start, end, substeps)
 
-    def step_record(self, settings: Values, substeps: int) -> Any:
-        """Return a `model.STEP`."""
-        step, body = np.zeros(1, STEP)[0], self.body
+    def _update_step(self, settings: Values, substeps: int) -> None:
+        if (inputs := (settings, substeps, self._h)) == self._step_inputs:
+            return
+        self._step_inputs, step, body = inputs, self.step[0], self.body
         step["h"], step["substeps"], step["implicit"] = self._h, substeps, self.implicit
         step["target_start"], step["spare_start"] = body.vertex_rows, body.partition.spare_start
         step["orientation_start"] = body.orientation_start
@@ -243,7 +249,6 @@ class Member:
         step["bend_damper"] = bending * np.float32(settings["bend_damping"])
         step["bulk_modulus"] = bulk_modulus(settings)
         step["stiffness"], step["damping"] = settings["stiffness"], settings["damping"]
-        return step
 
     def _require_bounded(self, frame: int, settings: Values) -> None:
         _, largest = displacement_range(self.state.displacements, self.body.count)

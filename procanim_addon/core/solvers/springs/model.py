@@ -19,7 +19,8 @@ FAMILY = np.dtype(
     align=True,
 )
 
-#: A range of vertices, and the columns of the constraints that touch no other vertex.
+#: A range of vertices, and the columns of the constraints that touch no other vertex. Or a border
+#: or the seams (see `borders`), which have only constraints.
 PATCH = np.dtype(
     [
         ("rows", "i4", 2),
@@ -75,7 +76,10 @@ class Springs(NamedTuple):
 class Surface(NamedTuple):
     """The triangles, for air, pressure and the volume constraint of each closed part."""
 
-    triangles: np.ndarray  # (3, m) int32, facing out of closed parts.
+    #: (6, m) int32: patch by patch, those that touch it, facing out of closed parts. The last three
+    #: rows are the first three again, with a spare row for each corner in another patch.
+    triangles: np.ndarray
+    starts: np.ndarray  # (patches + 1, 2): each one's first row and first column, then their ends.
     parts: np.ndarray  # (n,): the connected part that each vertex is in.
     anchors: np.ndarray  # (p,): one vertex of each part.
     volumes: np.ndarray  # (p, 3) float64: each part's rest volume in m³, then work space.
@@ -86,7 +90,7 @@ class Surface(NamedTuple):
 class Model(NamedTuple):
     """A body's constraints. Only `families` follows keyed settings; the rest is built once."""
 
-    #: `PATCH` records. The last has no rows and holds the *seams*: constraints across patches.
+    #: A `PATCH` record for each node of `borders`: patches and borders in turn, then the seams.
     patches: np.ndarray
     families: np.ndarray  # `FAMILY` records.
     springs: Springs

@@ -42,7 +42,7 @@ def build_model(body: Body, settings: Values) -> Model:
         hinges=hinges,
         rods=body.strands.rods if body.strands else empty_batch(),
         joints=body.strands.joints if body.strands else empty_batch(),
-        surface=build_surface(body.enclosure, body.vertex_rows),
+        surface=build_surface(body.enclosure, body.partition.ends),
     )
 
 

@@ -1,18 +1,20 @@
 """Runs the phases of `xpbd` on several threads, inside one kernel (see `spin_barrier`).
 
 A substep is a few rounds, and those with nothing to do are skipped. In a round, threads claim
-patches or parts of the pairs, and whichever finishes the last does what cannot be shared. A patch
-finishes one substep only as it begins the next, while its rows are in the cache, so one more round
-follows the last substep.
+patches or parts of the pairs, and go on from a patch to the `borders` that have waited for it. A
+patch finishes one substep only as it begins the next, while its rows are in the cache, so one more
+round follows the last substep.
 
-Strands, limits, volumes, and pairs that span patches or are squeezed go with the seams, and so take
-one core.
+Between the dies of one processor, a cache line can take 150 ns. So the aim throughout is that a row
+stays with one core from round to round.
+
+Strands, limits, volumes, nudges and pairs that are squeezed take one core.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
+import operator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,16 +24,24 @@ from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH
 from ...compute.tuple_table import item_of, pack
 from . import xpbd
+from .borders import climb
 from .contact.impact_zones import prevent_crossings
 from .contact.planes import solve_planes
 from .contact.records import Contacts
-from .contact.shares import SEAMS
+from .contact.shares import share_of
 from .contact.substep import PASSES, advance, copy_rows, ease_squeezed, measure_part, solve_share
+from .fine import rounds as fine
+from .fine.rounds import Prelude
+from .fine.yarns import MAX_COLOURS
+from .patches import MAX_PATCHES
 from .task_counts import task_count
 from .xpbd import Piece
 
-# A substep's rounds. Those from `_COPY` on are the contacts', whose passes take two each.
-_BEND, _SOLVE, _COPY = range(3)
+# A substep's rounds. Those between `_BEND` and `_SOLVE` are fine cloth's, and those from `_COPY` on
+# the contacts', whose passes take two each.
+_BEND, _SHEAR, _YARNS = range(3)
+_SOLVE = _YARNS + MAX_COLOURS
+_COPY = _SOLVE + 1
 _MEASURE = _COPY + 2 * PASSES + 1
 _COMMIT = _MEASURE + 1
 _ROUNDS = _COMMIT + 1
@@ -44,121 +54,174 @@ _MIN_SHARE = 64
 _ROW_TIME, _GROUP_TIME = 1.2e-8, 1e-7
 
 
-class Schedule:
-    """Takes the substeps of one step, with the same result on any threads.
+class _Plan(NamedTuple):
+    """How one call's work is shared out."""
 
-    Each of `preludes` is called before each substep, with its number.
+    tasks: int
+    threads: int
+    rounds: int  # The set of those that have work in every substep.
+    #: For each patch: its piece, its number in that, and that piece's prelude, or -1.
+    patches: np.ndarray
+    pieces: np.ndarray  # Two tables (see `tuple_table`).
+    preludes: np.ndarray
+    arrivals: np.ndarray  # See `borders.climb`.
+
+
+class Schedule:
+    """Takes the substeps of some pieces, with the same result on any threads.
+
+    `preludes` are those of the pieces that are fine cloth, by their numbers.
     """
 
-    def __init__(self, pieces: list[Piece], preludes: Sequence[Callable[[int], None]]) -> None:
-        self.pieces, self._preludes = pieces, preludes
-        counts = (len(piece.model.patches) - 1 for piece in pieces)
-        self._patches = np.array([(i, p) for i, count in enumerate(counts) for p in range(count)])
+    def __init__(self, pieces: list[Piece], preludes: dict[int, Prelude]) -> None:
+        self._pieces, self._preludes = pieces, list(preludes.values())
+        ranks = {number: rank for rank, number in enumerate(preludes)}
+        counts = enumerate(len(piece.model.patches) // 2 for piece in pieces)
+        self._patches = np.array([(i, p, ranks.get(i, -1)) for i, n in counts for p in range(n)])
+        table = pack(pieces)
+        self._tables = table, pack(self._preludes) if preludes else table[:0]
+        self._rows = sum(len(piece.state.positions) for piece in pieces)
 
-    @cached_property
-    def _table(self) -> np.ndarray:
-        return pack(self.pieces)
+    def suits(self, pieces: list[Piece]) -> bool:
+        """Return whether it can take another step of these pieces, none of which is fine."""
+        pairs = zip(pieces, self._pieces, strict=True)
+        return not self._preludes and all(all(map(operator.is_, *pair)) for pair in pairs)
 
-    def _rounds(self, contacts: Contacts) -> int:
-        """Return the set of rounds that have work in every substep."""
-        rounds, has_planes = 1 << _SOLVE, any(piece.planes.table.size for piece in self.pieces)
-        if not len(contacts.points.flags):
-            return rounds
-        rounds |= 1 << _COPY | 1 << _COMMIT | _LAST_PLANES * has_planes
-        if contacts.control["groups"][0]:
+    def _rounds(self, has_points: bool, has_pairs: bool) -> int:
+        rounds, has_planes = 1 << _SOLVE, any(piece.planes.table.size for piece in self._pieces)
+        for prelude in self._preludes:
+            rounds |= (1 << _YARNS + int(prelude.step["colours"][0])) - 1
+        if has_points:
+            rounds |= 1 << _COPY | 1 << _COMMIT | _LAST_PLANES * has_planes
+        if has_pairs:
             rounds |= _PUSHES | _PLANES * has_planes | 1 << _MEASURE
         return rounds
 
     def run(self, contacts: Contacts) -> None:
         """Take the substeps that `contacts.control` names."""
-        control, patches = contacts.control[0], self._patches
-        groups, rows = int(control["groups"]), sum(len(p.state.positions) for p in self.pieces)
-        substeps = 1 if self._preludes else int(control["stop"] - control["first"])
-        threads = spin_barrier.thread_count(max(len(patches), groups // _MIN_SHARE))
-        most = max(len(patches), min(groups // _MIN_SHARE, 2 * threads))
+        control, patches = contacts.control[0], len(self._patches)
+        groups, substeps = int(control["groups"]), int(control["stop"]) - int(control["first"])
+        threads = spin_barrier.thread_count(max(patches, groups // _MIN_SHARE))
+        most = max(patches, min(groups // _MIN_SHARE, 2 * threads))
         most += -most % threads  # Or one thread would measure a part more than the others.
-        tasks = task_count(most, substeps * (rows * _ROW_TIME + groups * _GROUP_TIME))
-        args = tasks, self._rounds(contacts), patches, self._table, self.pieces[0], contacts
-        while (first := int(control["first"])) < control["stop"]:
-            for prelude in self._preludes:
-                prelude(first)
-            pause = first + 1 if self._preludes else int(control["stop"])
-            spin_barrier.run_on_threads(_run_rounds, tasks, *args, pause)
-            control["first"] = pause
+        tasks = task_count(most, substeps * (self._rows * _ROW_TIME + groups * _GROUP_TIME))
+        prelude = self._preludes[0] if self._preludes else None
+        tasks = min(tasks, MAX_PATCHES) if prelude else tasks
+        rounds = self._rounds(len(contacts.points.flags) > 0, groups > 0)
+        threads, arrivals = spin_barrier.thread_count(tasks), spin_barrier.make(patches)
+        plan = _Plan(tasks, threads, rounds, self._patches, *self._tables, arrivals)
+        spin_barrier.run_on_threads(_run_rounds, tasks, plan, self._pieces[0], prelude, contacts)
 
 
 @bare_helper
-def _has_bending_round(table: np.ndarray, like: Piece, substep: int) -> bool:
-    for i in range(len(table)):
-        piece = item_of(table, i, like)
-        if piece.model.joints.indices.size or substep % piece.step.bend_interval == 0:
+def _has_bending_round(plan: _Plan, like: Piece, substep: int) -> bool:
+    for i in range(len(plan.pieces)):
+        piece = item_of(plan.pieces, i, like)
+        if piece.model.joints.indices.size or substep % piece.step[0].bend_interval == 0:
             return True
-    return False
+    return len(plan.preludes) > 0
 
 
 @bare_kernel
 def _run_rounds(
     barrier: np.ndarray,
     first_task: int,
-    tasks: int,
-    rounds: int,
-    patches: np.ndarray,
-    table: np.ndarray,
+    plan: _Plan,
     like: Piece,
+    like_prelude: Prelude | None,
     contacts: Contacts,
-    pause: int,
 ) -> bool:
     """Do one thread's share. Return True once all is done, or False if it should sleep first.
 
-    `table` holds the pieces, and each row of `patches` a piece and one of its patches. It stops
-    before the substep `pause` at the latest.
+    `like` and `like_prelude` give the types of the plan's tables. With None for the second, nothing
+    of fine cloth is compiled.
     """
-    control, has_pairs = contacts.control[0], len(contacts.points.flags) > 0
+    control, has_points = contacts.control[0], len(contacts.points.flags) > 0
+    tasks, patches, arrivals = plan.tasks, len(plan.patches), plan.arrivals
+    # Each two threads work toward each other, so only the tasks where they meet change hands.
+    thread, start, stride = (first_task * plan.threads + tasks - 1) // tasks, first_task, 1
+    if thread % 2:
+        start, stride = (thread + 1) * tasks // plan.threads - 1, -1
     while True:
         round_number = spin_barrier.current(barrier)
-        if round_number > _ROUNDS * (min(control.stop, pause) - control.first):
+        if round_number > _ROUNDS * (control.stop - control.first):
             return True
         substep, phase = control.first + round_number // _ROUNDS, round_number % _ROUNDS
         finishes_last = substep > control.first and (
-            phase == _BEND or not _has_bending_round(table, like, substep)
+            phase == _BEND or (phase == _SOLVE and not _has_bending_round(plan, like, substep))
         )
+        following = phase + 1 + trailing_zeros((plan.rounds | 1 << _ROUNDS) >> phase + 1)
 
         for offset in range(tasks):
-            task = (first_task + offset) % tasks
+            task = (start + stride * offset) % tasks
             if not spin_barrier.claim(barrier, task, round_number):
                 continue
-            goes_on = substep < min(control.stop, pause)
+            goes_on = substep < control.stop
             # The patches are spread evenly over the tasks, as the threads are.
-            first, last = len(patches) * task // tasks, len(patches) * (task + 1) // tasks
+            first, last = patches * task // tasks, patches * (task + 1) // tasks
             if phase == _MEASURE:
                 measure_part(contacts, task, tasks)
             for number in range(first, first if phase == _MEASURE else last):
-                piece = item_of(table, patches[number, 0], like)
-                model, state, forces, step, _, _ = piece
-                patch, bends = model.patches[patches[number, 1]], substep % step.bend_interval == 0
+                piece, own = (
+                    item_of(plan.pieces, plan.patches[number, 0], like),
+                    plan.patches[number, 1],
+                )
+                node, patch, rank = (
+                    2 * own + 1,
+                    piece.model.patches[2 * own],
+                    plan.patches[number, 2],
+                )
+                if finishes_last:
+                    xpbd.finish_patch(piece, patch, has_points)
                 if phase > _SOLVE:
-                    _meet(contacts, piece, patch.rows, number, len(patches), substep, phase)
-                elif finishes_last:
-                    xpbd.finish_patch(piece, patch, has_pairs)
-                if phase == _SOLVE:
-                    xpbd.solve_patch(model, state, forces, patch, step, bends)
-                elif phase == _BEND and bends and goes_on:
-                    xpbd.find_bending_forces(model, state, forces, patch, step)
+                    _meet(contacts, piece, patch.rows, number, patches, substep, phase)
+                    if _PUSHES >> following & 1:
+                        _push_borders(contacts, arrivals, round_number, number, patches)
+                    continue
+                bends = substep % piece.step[0].bend_interval == 0
+                while node and goes_on:
+                    if phase == _SOLVE:
+                        xpbd.solve(piece, node, bends)
+                    elif phase == _BEND:
+                        xpbd.bend(piece, node, bends)
+                    if like_prelude is not None:  # noqa: SIM102 (Numba drops only a plain test.)
+                        if rank >= 0:
+                            prelude = item_of(plan.preludes, rank, like_prelude)
+                            _take_prelude(prelude, piece, node, first_task, substep, phase)
+                    if _YARNS <= phase < _SOLVE:
+                        break
+                    count = len(piece.model.patches) // 2
+                    node = climb(arrivals, number - own, round_number, node, count)
             if not spin_barrier.is_last(barrier, tasks):
                 continue
 
-            following = phase + 1
-            if goes_on:
-                following += trailing_zeros((rounds | 1 << _ROUNDS) >> following)
-                _between_rounds(table, like, contacts, substep, phase, following)
-                skips = following == _ROUNDS and substep + 1 < min(control.stop, pause)
-                if skips and not _has_bending_round(table, like, substep + 1):
-                    following += _SOLVE
+            if _PUSHES >> phase & 1:
+                ease_squeezed(contacts)
+            elif phase == _MEASURE:
+                prevent_crossings(contacts)
+            if following == _MEASURE:
+                control.any_squeezed = 0
+            skips = following == _ROUNDS and substep + 1 < control.stop
+            if skips and not _has_bending_round(plan, like, substep + 1):
+                following += _SOLVE
             spin_barrier.begin(barrier, round_number - phase + following)
             break
 
         if not spin_barrier.wait(barrier, round_number):
             return False
+
+
+@bare_helper
+def _take_prelude(
+    prelude: Prelude, piece: Piece, node: int, task: int, substep: int, phase: int
+) -> None:
+    """Do a node's part of a round for fine cloth. `task` is the thread's first."""
+    if phase == _BEND and substep == 0:
+        fine.remember_motion(prelude, piece, node)
+    elif phase == _SHEAR:
+        fine.bend_and_shear(prelude, piece, node, substep == 0)
+    elif _YARNS <= phase < _SOLVE:
+        fine.solve_yarns(prelude, piece, phase - _YARNS, node // 2, task)
 
 
 @bare_helper
@@ -175,7 +238,7 @@ def _meet(
     own, shared = piece.state.displacements, contacts.points.displacements[piece.first_row :]
     first, last = rows[0], rows[1]
     if _PUSHES >> phase & 1:
-        solve_share(contacts, SEAMS + 1 + number)
+        solve_share(contacts, share_of(2 * number + 1, patches))
     elif _PLANES >> phase & 1:
         solve_planes(piece.planes, first, last, shared)
     elif phase == _COPY:
@@ -191,23 +254,13 @@ def _meet(
 
 
 @bare_helper
-def _between_rounds(
-    table: np.ndarray, like: Piece, contacts: Contacts, substep: int, phase: int, following: int
+def _push_borders(
+    contacts: Contacts, arrivals: np.ndarray, round_number: int, number: int, patches: int
 ) -> None:
-    """Do the parts of a round and of the `following` one that take one thread."""
-    for i in range(len(table) if phase <= _SOLVE else 0):
-        model, state, forces, step, _, _ = item_of(table, i, like)
-        if phase == _SOLVE:
-            xpbd.solve_seams(model, state, step)
-            continue
-        if substep % step.bend_interval == 0:
-            xpbd.find_bending_forces(model, state, forces, model.patches[-1], step)
-        xpbd.damp_joints(model, state, step)
-    if _PUSHES >> phase & 1:
-        ease_squeezed(contacts)
-    elif phase == _MEASURE:
-        prevent_crossings(contacts)
-    if _PUSHES >> following & 1:
-        solve_share(contacts, np.int64(SEAMS))
-    elif following == _MEASURE:
-        contacts.control[0].any_squeezed = 0
+    """Begin the next pass over the pairs, with the borders that have waited for a patch."""
+    node = 2 * number + 1
+    while True:
+        node = climb(arrivals, np.int64(0), round_number, node, patches)
+        if not node:
+            return
+        solve_share(contacts, share_of(node, patches))

@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 
 from ...base.job import Arrays, Chunk, Job
-from ...base.settings import Values
 from ...physics import integrators
 from .. import group
 from .contact.group_contact import GroupContact
@@ -42,6 +41,8 @@ class Solver:
         self._rates = RateControl(self.members, job.fps)
         #: The substep, in seconds, whose stiffness yarns give in this frame. 0 if they are idle.
         self._plain_h = 0.0
+        #: That of the latest step, under XPBD.
+        self._schedule: Schedule | None = None
         self._loop = Loop(job, self.members) if job.period else None
 
     def advance(self, frame: int, inputs: Chunk) -> None:
@@ -87,17 +88,19 @@ class Solver:
         self._contact.begin_step(inputs, chunks, settings, interval)
 
         # 2. Take the substeps. They stop early if the contacts need to be brought up to date.
-        pieces = [self._piece(i, own, interval) for i, own in enumerate(settings)]
-        preludes = []
+        pieces, preludes = [self._piece(i) for i in range(len(members))], {}
         for i, (member, _, own) in enumerate(members):
             if member.fine:
-                model, prelude = member.fine.prepare(member.state, own, interval.h, self._plain_h)
+                model, preludes[i] = member.fine.prepare(
+                    member.state, own, interval.h, self._plain_h
+                )
                 pieces[i] = pieces[i]._replace(model=model)
-                preludes.append(prelude)
-        done, schedule = 0, Schedule(pieces, preludes)
+        if self.members[0].implicit and not (self._schedule and self._schedule.suits(pieces)):
+            self._schedule = Schedule(pieces, preludes)
+        done = 0
         while done < interval.substeps:
             horizon = self._contact.horizon(done, interval.substeps)
-            done = self._take_substeps(schedule, done, horizon)
+            done = self._take_substeps(pieces[0], done, horizon)
 
         # 3. Check the result.
         self._contact.finish_step(chunks, settings, interval)
@@ -105,21 +108,20 @@ class Solver:
             with group.blaming(index, len(members)):
                 member.finish_step(chunk, own, interval)
 
-    def _piece(self, index: int, settings: Values, interval: Interval) -> Piece:
+    def _piece(self, index: int) -> Piece:
         member, contact = self.members[index], self._contact
-        step = member.step_record(settings, interval.substeps)
         planes, first_row = contact.planes(index), contact.first_row(index)
-        return Piece(member.body.model, member.state, member.forces, step, planes, first_row)
+        return Piece(member.body.model, member.state, member.forces, member.step, planes, first_row)
 
-    def _take_substeps(self, schedule: Schedule, first: int, stop: int) -> int:
+    def _take_substeps(self, lone: Piece, first: int, stop: int) -> int:
         """Take a step's substeps from `first` on, and return the first that is still to take."""
-        contacts, lone = self._contact.contacts, self.members[0]
+        contacts = self._contact.contacts
         contacts.control["first"], contacts.control["stop"] = first, stop
-        if lone.implicit:
-            schedule.run(contacts)
+        if self._schedule:
+            self._schedule.run(contacts)
         else:  # Only XPBD is solved in groups.
-            method = integrators.method(lone.job.settings["integrator"])
-            step_explicit(schedule.pieces[0], contacts, method, new_workspace(lone.body.rows))
+            method = integrators.method(self.members[0].job.settings["integrator"])
+            step_explicit(lone, contacts, method, new_workspace(len(lone.state.positions)))
         return int(contacts.control["stop"][0])
 
     def _plan_frame(

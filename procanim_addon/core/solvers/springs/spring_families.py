@@ -52,10 +52,12 @@ class SpringPacker:
         """Split as `split` does, adding XPBD passes where a single one would let cloth stretch."""
         if pinned.any():
             return self._repeat_near_pins(springs, pinned)
-        # Seams are solved out of order, which adds stretch. Two passes at half weight undo that.
-        *patches, seams = self.split(springs)
-        seams.data[END_WEIGHTS : END_WEIGHTS + 2] /= 2
-        return [*patches, concatenate([seams, seams])]
+        # Borders are solved out of order, which adds stretch. Two passes at half weight undo that.
+        batches = self.split(springs)
+        for border in batches[1::2]:
+            border.data[END_WEIGHTS : END_WEIGHTS + 2] /= 2
+        batches[1::2] = [concatenate([border, border]) for border in batches[1::2]]
+        return batches
 
     def _repeat_near_pins(self, springs: SpringSet, pinned: np.ndarray) -> list[Batch]:
         """Repeat the few springs at a pin, from which a whole sheet may hang.

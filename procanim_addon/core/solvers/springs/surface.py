@@ -7,45 +7,70 @@ import numpy as np
 from ...compute.float4 import gather_edges, scatter_add
 from ...compute.jit import aligned, bare_helper, bare_kernel, routine
 from ...compute.lanes import WIDTH
-from ...compute.single_rows import as_one_row
 from ...compute.vectors import Record, cross
-from .batches import uncoloured_batch
+from .batches import offsets, uncoloured_batch
+from .integration import clear
 from .mesh import Mesh
-from .model import Surface
+from .model import Batch, Surface
 
 # Columns of `Surface.volumes`. The last holds the constraint's inverse mass, then its multiplier.
 _REST, _VOLUME, _WORK = range(3)
+#: For each patch, after the vertices' area vectors: a cache line of its own.
+_SPARE_ROWS = 4
 
 
-def build_surface(mesh: Mesh, rows: int) -> Surface:
-    """Return the surface of a mesh whose vertices take `rows` rows."""
+def build_surface(mesh: Mesh, ends: np.ndarray) -> Surface:
+    """Return the surface of a mesh whose patches have the `Partition.ends` given."""
     inside_out = mesh.volumes[mesh.parts[mesh.triangles[:, 0]]] < 0
     triangles = np.where(inside_out[:, None], mesh.triangles[:, ::-1], mesh.triangles)
     volumes = np.zeros((len(mesh.volumes), 3))
     volumes[:, _REST] = np.abs(mesh.volumes)
+    batches = _by_patch(triangles, ends)
     return Surface(
-        triangles=uncoloured_batch(triangles, [], [0] * 3).indices,
+        triangles=np.hstack([batch.indices for batch in batches]),
+        starts=np.column_stack([ends, offsets(batches)]),
         parts=mesh.parts,
         anchors=np.unique(mesh.parts, return_index=True)[1],
         volumes=volumes,
-        area_vectors=aligned(rows, 4),
+        area_vectors=aligned(ends[-1] + _SPARE_ROWS * len(batches), 4),
     )
+
+
+def _by_patch(triangles: np.ndarray, ends: np.ndarray) -> list[Batch]:
+    """Return each patch's columns of `Surface.triangles`."""
+    owners = np.repeat(np.arange(len(ends) - 1, dtype=np.int8), np.diff(ends)).take(triangles.T)
+    a, b, c = owners
+    touching = [np.arange(len(a)), np.flatnonzero(b != a), np.flatnonzero((c != a) & (c != b))]
+    patches = np.concatenate([own[some] for own, some in zip(owners, touching, strict=True)])
+    order = np.concatenate(touching)[np.argsort(patches, kind="stable")]
+    firsts = np.append(0, np.cumsum(np.bincount(patches, minlength=len(ends) - 1)))
+
+    def batch(patch: int) -> Batch:
+        own = triangles.take(order[firsts[patch] : firsts[patch + 1]], axis=0)
+        first, last, spare = *ends[patch : patch + 2].tolist(), int(ends[-1]) + _SPARE_ROWS * patch
+        written = np.where((first <= own) & (own < last), own, spare)
+        return uncoloured_batch(np.hstack([own, written]), [], [first] * 3 + [spare] * 3)
+
+    return [batch(patch) for patch in range(len(ends) - 1)]
 
 
 @bare_kernel
 def update_area_vectors(
-    surface: Surface, positions: np.ndarray, displacements: np.ndarray, ahead: np.float32
+    first: int,
+    last: int,
+    surface: Surface,
+    positions: np.ndarray,
+    displacements: np.ndarray,
+    ahead: np.float32,
 ) -> None:
-    """Fill `surface.area_vectors` for the shape `ahead` substeps from now."""
-    triangles, areas = surface.triangles, surface.area_vectors
-    flat = as_one_row(areas)[0]
-    for i in range(len(flat)):
-        flat[i] = 0
-    for i in range(0, triangles.shape[1], WIDTH):
+    """Fill some patches' `surface.area_vectors` for the shape `ahead` substeps from now."""
+    triangles, starts, areas = surface.triangles, surface.starts, surface.area_vectors
+    clear(areas[starts[first, 0] : starts[last, 0]])
+    for i in range(starts[first, 1], starts[last, 1], WIDTH):
         ab = gather_edges(positions, displacements, ahead, triangles, 1, i)
         ac = gather_edges(positions, displacements, ahead, triangles, 2, i)
         third = cross(ab, ac) * (1 / 6)
-        for corner in range(3):
+        for corner in range(3, 6):
             scatter_add(areas, triangles, corner, i, third)
 
 
@@ -59,7 +84,9 @@ def solve_volumes(
 ) -> None:
     """Keep each closed part's volume, implicitly or explicitly as in `constraints`."""
     ahead = np.float32(step.implicit)
-    update_area_vectors(surface, positions, displacements, ahead)
+    update_area_vectors(
+        np.int64(0), len(surface.starts) - 1, surface, positions, displacements, ahead
+    )
     parts, volumes, gradients = surface.parts, surface.volumes, surface.area_vectors
     for part in range(len(volumes)):
         volumes[part, _VOLUME] = volumes[part, _WORK] = 0

@@ -1,10 +1,8 @@
 """One substep of XPBD with small steps (Macklin et al. 2019), as its phases in order.
 
     for each substep:
-        find_bending_forces   each patch, then the seams; only every `bend_interval` substeps
-        damp_joints
-        solve_patch           each patch: integrate, then its distance constraints
-        solve_seams           constraints across patches, and limits
+        bend                  each patch, then the borders and the seams (see `borders`)
+        solve                 likewise: integrate, then the constraints
         contact.substep       all members at once: pairs and planes; stop what would cross
         finish_patch          each patch: the new positions
 
@@ -35,53 +33,41 @@ class Piece(NamedTuple):
     model: Model
     state: State
     forces: Forces
-    step: Record
+    step: np.ndarray  # One `model.STEP`.
     planes: Planes
     first_row: int  # Of its vertices in the contacts' points.
 
 
 @bare_helper
-def find_bending_forces(
-    model: Model, state: State, forces: Forces, patch: Record, step: Record
-) -> None:
-    """Put the forces of a patch's hinges in `forces.bending`. The seams add to the patches'."""
-    clear(forces.bending[patch.rows[0] : patch.rows[1]])
-    add_hinge_forces(
-        model.hinges, patch, state.positions, state.displacements, forces.bending, step
-    )
+def bend(piece: Piece, node: int, new_bending: bool) -> None:
+    """Put the forces of a node's hinges in `forces.bending`, if it is time for `new_bending`.
 
-
-@bare_helper
-def damp_joints(model: Model, state: State, step: Record) -> None:
-    """Damp the bending of strands.
-
-    This comes first and alone. Among a substep's corrections it would take those for motion, and
-    a strand at rest would sag.
+    The seams damp the bending of strands. That comes first and alone: among a substep's corrections
+    it would take those for motion, and a strand at rest would sag.
     """
-    x, dx = state.positions, state.displacements
-    solve_bend_twist(model.joints, x, dx, dx, np.float32(0), step.bend_damper, step)
+    model, (x, dx, _), forces, step = piece.model, piece.state, piece.forces, piece.step[0]
+    if new_bending:
+        patch = model.patches[node - 1]
+        clear(forces.bending[patch.rows[0] : patch.rows[1]])
+        add_hinge_forces(model.hinges, patch, x, dx, forces.bending, step)
+    if node == len(model.patches):
+        solve_bend_twist(model.joints, x, dx, dx, np.float32(0), step.bend_damper, step)
 
 
 @bare_helper
-def solve_patch(
-    model: Model, state: State, forces: Forces, patch: Record, step: Record, new_bending: bool
-) -> None:
-    """Integrate the forces on a patch's vertices, then solve the springs among them."""
-    x, dx = state.positions, state.displacements
-    apply_forces(forces, patch, dx, dx, new_bending, step.implicit)
+def solve(piece: Piece, node: int, new_bending: bool) -> None:
+    """Integrate the forces on a node's vertices, then solve its constraints."""
+    model, (x, dx, _), step = piece.model, piece.state, piece.step[0]
+    patch, is_seams = model.patches[node - 1], node == len(model.patches)
+    apply_forces(piece.forces, patch, dx, dx, new_bending, step.implicit)
+    if is_seams:
+        solve_bend_twist(model.joints, x, dx, dx, step.bend_spring, np.float32(0), step)
+        solve_stretch_shear(model.rods, x, dx, dx, step)
     solve_springs(model.springs, model.families, patch, x, dx, dx, step)
-
-
-@bare_helper
-def solve_seams(model: Model, state: State, step: Record) -> None:
-    """Solve every constraint that belongs to no one patch."""
-    x, dx, seams = state.positions, state.displacements, model.patches[-1]
-    solve_bend_twist(model.joints, x, dx, dx, step.bend_spring, np.float32(0), step)
-    solve_stretch_shear(model.rods, x, dx, dx, step)
-    solve_springs(model.springs, model.families, seams, x, dx, dx, step)
-    if step.bulk_modulus > 0:
-        solve_volumes(model.surface, x, dx, dx, step)
-    solve_limits(model.springs, model.families, seams, x, dx)
+    if is_seams:
+        if step.bulk_modulus > 0:
+            solve_volumes(model.surface, x, dx, dx, step)
+        solve_limits(model.springs, model.families, patch, x, dx)
 
 
 @bare_helper
@@ -91,4 +77,4 @@ def finish_patch(piece: Piece, patch: Record, planes_solved: bool) -> None:
     if not planes_solved:
         solve_planes(piece.planes, first, last, dx)
     update_gaps(piece.planes, first, last, dx)
-    update_positions(piece.state, dx, patch, piece.step)
+    update_positions(piece.state, dx, patch, piece.step[0])

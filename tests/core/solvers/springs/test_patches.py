@@ -1,10 +1,13 @@
 """Cutting a body into patches and its hinges into fans loses nothing, on any number of threads."""
 
+import itertools
+
+import numba
 import numpy as np
 import pytest
 
-from procanim_addon.core.compute import pool
-from procanim_addon.core.solvers.springs import bending, topology
+from procanim_addon.core.compute import pool, spin_barrier
+from procanim_addon.core.solvers.springs import bending, borders, topology
 from procanim_addon.core.solvers.springs.contact import records
 from procanim_addon.core.solvers.springs.mesh import weld
 from support.contact_rig import ADDED, Group, crossings, placed
@@ -54,11 +57,35 @@ def test_patches_solve_each_pair_once_and_share_no_vertex(monkeypatch):
         entry, lane = np.nonzero(entries[:, 1:] >> np.arange(16) & 1)
         np.add.at(solved, (entries[entry, 0], lane), 1)
         touched = patches[pairs.vertices.reshape(-1, 4, 16)[entries[entry, 0], :, lane] // 16]
-        assert not share or set(touched.ravel()) <= {share - 1, records.COLLIDERS_PATCH}
+        half = share & -share  # A border lies between so many patches on either side.
+        allowed = {share - 12} if share >= 12 else set(range(share - half, share + half))
+        assert not share or set(touched.ravel()) <= allowed | {records.COLLIDERS_PATCH}
         sizes.append(len(lane))
     assert (solved == 1).all()
-    assert len(sizes) == 1 + 8 + 4
-    assert sizes[0] > 100 < sum(sizes[1:])
+    assert len(sizes) == 2 * (8 + 4)
+    assert sizes[8] > 100 < sum(sizes[12:])  # That border is between the two sheets.
+    assert sum(sizes[1:8]) > 0
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 8, 11])
+def test_each_border_follows_all_that_is_under_it_once(count):
+    for seed in range(4):
+        arrivals, done = spin_barrier.make(count), []
+        for patch in np.random.default_rng(seed).permutation(count):
+            node = 2 * patch + 1
+            while node:
+                done.append(node)
+                node = climbed(arrivals, node, count)
+        assert sorted(done) == list(range(1, 2 * count + 1))
+        assert done[-1] == 2 * count
+        for low, high in itertools.combinations(range(count), 2):
+            over = done.index(borders.node_over(low, high))
+            assert all(done.index(node) <= over for node in range(2 * low + 1, 2 * high + 2))
+
+
+@numba.njit
+def climbed(arrivals, node, count):
+    return borders.climb(arrivals, 0, 0, node, count)
 
 
 def test_seams_lose_no_force(monkeypatch):

@@ -4,42 +4,58 @@ from __future__ import annotations
 
 import numpy as np
 
-from ....compute.float4 import gather, load_rows, scatter_add
-from ....compute.jit import aligned, bare_kernel
-from ....compute.lanes import WIDTH, store
+from ....compute.float4 import gather, load_rows
+from ....compute.jit import aligned, bare_kernel, parallel
+from ....compute.lanes import WIDTH, store, vec
 from ....compute.vectors import length
-from ..batches import uncoloured_batch
 
 
 class Laplacians:
     """Measures a mesh whose vertices take `rows` rows."""
 
     def __init__(self, edges: np.ndarray, rows: int) -> None:
-        self._edges = uncoloured_batch(edges, [], [0, 0]).indices
-        self._sums, self._lengths = aligned(rows, 4), aligned(1, rows)
+        depths = np.bincount(edges.ravel(), minlength=rows).reshape(-1, WIDTH).max(axis=1)
+        #: For each sixteen vertices, their first column of neighbours; then the end.
+        self._starts = WIDTH * np.append(0, np.cumsum(depths))
+        # A vertex with fewer neighbours than the others has itself instead, which adds nothing.
+        own = np.arange(rows, dtype=np.int32).reshape(-1, WIDTH)
+        self._neighbours = np.repeat(own, depths, axis=0).reshape(1, -1)
+        columns = (self._starts[:-1, None] + np.arange(WIDTH)).ravel()
+        _list_neighbours(np.ascontiguousarray(edges, np.int32), columns, self._neighbours)
+        self._lengths = aligned(1, rows)
 
     def lengths(self, positions: np.ndarray) -> np.ndarray:
         """Return the sums' lengths for a float4 table, in an array that the next call reuses."""
-        _measure(positions, self._edges, self._sums, self._lengths)
+        args = positions, self._starts, self._neighbours, self._lengths
+        parallel(_measure, len(self._starts) - 1, *args, grain=1024)
         return self._lengths[0]
 
     def lengths_at_rest(self, points: np.ndarray) -> np.ndarray:
         """Return the same for points (n, 3)."""
-        table = aligned(len(self._sums), 4)
+        table = aligned(self._lengths.size, 4)
         table[: len(points), :3] = points
         return self.lengths(table)[: len(points)].copy()
 
 
 @bare_kernel
+def _list_neighbours(edges: np.ndarray, columns: np.ndarray, neighbours: np.ndarray) -> None:
+    for edge in range(len(edges)):
+        for end in range(2):
+            neighbours[0, columns[edges[edge, end]]] = edges[edge, 1 - end]
+            columns[edges[edge, end]] += WIDTH
+
+
+@bare_kernel
 def _measure(
-    positions: np.ndarray, edges: np.ndarray, sums: np.ndarray, lengths: np.ndarray
+    start: int,
+    stop: int,
+    positions: np.ndarray,
+    starts: np.ndarray,
+    neighbours: np.ndarray,
+    lengths: np.ndarray,
 ) -> None:
-    flat = sums.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] = 0
-    for i in range(0, edges.shape[1], WIDTH):
-        edge = gather(positions, edges, 1, i)[0] - gather(positions, edges, 0, i)[0]
-        scatter_add(sums, edges, 0, i, edge)
-        scatter_add(sums, edges, 1, i, -edge)
-    for i in range(0, len(sums), WIDTH):
-        store(lengths, 0, i, length(load_rows(sums, i)[0]))
+    for block in range(start, stop):
+        own, total = load_rows(positions, block * WIDTH)[0], vec(0.0, 0.0, 0.0)
+        for column in range(starts[block], starts[block + 1], WIDTH):
+            total += gather(positions, neighbours, 0, column)[0] - own
+        store(lengths, 0, block * WIDTH, length(total))

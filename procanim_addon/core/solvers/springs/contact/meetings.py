@@ -70,7 +70,7 @@ def _may_show_through(variant: Variant, body: Body, settings: Values) -> bool:
     if not variant.radius:
         return True
     # The circle round a face is at most about one and a half of its longest edge across.
-    longest = np.linalg.norm(np.diff(body.reference_points[body.mesh.edges], axis=1), axis=2).max()
+    longest = body.reference_lengths.max()
     return (1.5 * longest) ** 2 / (8 * variant.radius) > MAX_SAG * body.thickness(settings)
 
 

@@ -134,7 +134,7 @@ def new_contacts(patch_rows: Sequence[int] = (), rows: int = 0) -> Contacts:
     cloth_rows = sum(patch_rows)
     blocks = [count // WIDTH for count in (*patch_rows, rows - cloth_rows)]
     patches = np.repeat([*range(len(patch_rows)), COLLIDERS_PATCH], blocks).astype(np.int32)
-    shares = Shares(patches, np.zeros(len(patch_rows) + 2, np.int32))
+    shares = Shares(patches, np.zeros(2 * len(patch_rows) + 1, np.int32))
     points = Points._make([*aligned(5, rows, 4), np.zeros(rows, np.uint8)])
     parents, listed = np.full((2, cloth_rows), -1, np.int32)
     touched, before = np.zeros(rows, np.uint8), np.zeros(cloth_rows // WIDTH + 1, np.int32)

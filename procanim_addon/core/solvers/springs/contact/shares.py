@@ -1,7 +1,8 @@
 """Shares the pairs out among the members' patches, so that threads can solve them side by side.
 
 Each group belongs to one patch, which solves the pairs of it that touch no other patch. The rest
-are the *seams'*, which one thread solves first. Colliders do not yield, and so belong to all.
+go to the border that is above all of the group's patches (see `borders`), and nudges to the seams.
+Colliders do not yield, and so belong to all.
 """
 
 from __future__ import annotations
@@ -11,10 +12,9 @@ import numpy as np
 from ....compute.jit import bare_helper, routine
 from ....compute.lanes import WIDTH
 from ....compute.single_rows import as_one_row
-from .records import COLLIDERS_PATCH, OWN, PATCH, SPANS, VERTEX_FACE, Contacts
+from ..borders import compiled_node_over
+from .records import COLLIDERS_PATCH, NUDGE, OWN, PATCH, SPANS, VERTEX_FACE, Contacts
 
-#: The seams' share. A patch's is one more than its number among all the members' patches.
-SEAMS = 0
 _ALL_LANES = (1 << WIDTH) - 1
 
 
@@ -42,23 +42,44 @@ def label(contacts: Contacts, group: int) -> None:
     masks[group, PATCH], masks[group, OWN] = patch, own
 
 
+@bare_helper
+def share_of(node: int, patches: int) -> int:
+    """Return the share of a node of `borders`. The seams' is first, and the patches' are last."""
+    return patches + node // 2 if node % 2 else node // 2 % patches
+
+
+@bare_helper
+def _share_across(contacts: Contacts, group: int, count: int) -> int:
+    """Return the share of the pairs of a group that are not its patch's own."""
+    if contacts.pairs.kinds[group] == NUDGE:
+        return 0
+    low, high = count, np.int64(0)
+    for column in range(SPANS, SPANS + 4):
+        patch = np.int64(contacts.shares.patches[contacts.pairs.masks[group, column] // WIDTH])
+        if patch != COLLIDERS_PATCH:
+            low, high = min(low, patch), max(high, patch)
+    return compiled_node_over(low, high) // 2
+
+
 @routine
 def share_out(contacts: Contacts) -> None:
     """Sort the groups in use into `Pairs.entries`, keeping their order within each share."""
     masks, entries, starts = contacts.pairs.masks, contacts.pairs.entries, contacts.shares.starts
-    groups = contacts.control[0].groups
+    groups, patches = contacts.control[0].groups, len(starts) // 2
     for share in range(len(starts)):
         starts[share] = 0
     for group in range(groups):
-        starts[SEAMS] += masks[group, OWN] != _ALL_LANES
-        starts[masks[group, PATCH] + 1] += 1
+        starts[patches + masks[group, PATCH]] += 1
+        if masks[group, OWN] != _ALL_LANES:
+            starts[_share_across(contacts, group, patches)] += 1
     for share in range(1, len(starts)):
         starts[share] += starts[share - 1]
     # Each is now its share's end, and filling the share backward brings it to its start.
     for group in range(groups - 1, -1, -1):
-        own, share = masks[group, OWN], masks[group, PATCH] + 1
+        own, share = masks[group, OWN], patches + masks[group, PATCH]
         starts[share] -= 1
         entries[starts[share], 0], entries[starts[share], 1] = group, own
         if own != _ALL_LANES:
-            starts[SEAMS] -= 1
-            entries[starts[SEAMS], 0], entries[starts[SEAMS], 1] = group, _ALL_LANES & ~own
+            share = _share_across(contacts, group, patches)
+            starts[share] -= 1
+            entries[starts[share], 0], entries[starts[share], 1] = group, _ALL_LANES & ~own

@@ -26,9 +26,9 @@ class Snags:
         self._body, mesh = body, body.mesh
         self._limited = np.flatnonzero(body.limit_weights < np.inf)
         self._laplacians = Laplacians(mesh.edges, body.vertex_rows)
-        lengths = np.linalg.norm(np.diff(body.reference_points[mesh.edges], axis=1)[:, 0], axis=1)
         at_border = 4 * self._laplacians.lengths_at_rest(body.reference_points)
-        self._max_lengths = _SNAG_DISTANCE * mesh.sum_at_points(mesh.edges, lengths) + at_border
+        around = mesh.sum_at_points(mesh.edges, body.reference_lengths)
+        self._max_lengths = (_SNAG_DISTANCE * around + at_border).astype(np.float32)
 
     def find(self, positions: np.ndarray, pose: Pose | None, settings: Values) -> np.ndarray:
         """Return which vertices are snagged, or dragged past their limit."""

@@ -2,7 +2,7 @@
 
     copy_rows             each member's displacements in, once its springs are solved
     PASSES times:
-        solve_share       the seams' pairs, and then each patch's on any threads
+        solve_share       the borders' pairs and the seams', and then each patch's
         ease_squeezed     further passes over the pairs that need them
         solve_planes      each member's
     pairs.measure         all groups, on any threads
@@ -24,7 +24,6 @@ from ....compute.single_rows import as_one_row
 from ....compute.vectors import Lanes, fraction
 from .pairs import NEXT, measure, solve
 from .records import ACTIVE, SQUEEZED, Contacts, Points
-from .shares import SEAMS
 
 #: Passes over the contacts in a substep.
 PASSES = 2
@@ -63,8 +62,8 @@ def measure_part(contacts: Contacts, part: int, parts: int) -> None:
 
     They go patch by patch, so that a thread mostly measures what it will solve.
     """
-    entries, first = contacts.pairs.entries, contacts.shares.starts[SEAMS + 1]
-    groups = contacts.control[0].groups
+    entries, starts = contacts.pairs.entries, contacts.shares.starts
+    first, groups = starts[len(starts) // 2], contacts.control[0].groups
     entry, stop = first + groups * part // parts, first + groups * (part + 1) // parts
     while entry < stop:
         group, run = np.int64(entries[entry, 0]), 1

@@ -57,7 +57,7 @@ class World:
             layout.watch_creases(number)
         self.searches = Searches(members, meetings, layout)
         self._finder = pair_list.Finder(layout, self.searches.pairs)
-        patches = [patch for member in members for patch in member.body.model.patches[:-1]]
+        patches = [patch for member in members for patch in member.body.model.patches[::2]]
         patch_rows = [int(last - first) for first, last in (patch["rows"] for patch in patches)]
         self.contacts = new_contacts(patch_rows, int(layout.starts[-1]))
         #: Each member's first row in the contacts' points.

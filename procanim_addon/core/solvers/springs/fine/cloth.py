@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import cast
 
 import numpy as np
 
 from ....base.settings import Values
-from ....compute import spin_barrier
 from .. import model
 from ..body import Body
 from ..spring_families import SHEAR_FAMILY, STRETCH_FAMILY
@@ -17,7 +15,7 @@ from ..state import State
 from ..topology import Hinges
 from . import yarns
 from .quadratic_bending import build_bending, update_rest_forces
-from .rounds import PRELUDE, Parts, run_rounds
+from .rounds import PRELUDE, Prelude
 from .tracing import trace
 
 #: With yarns, a substep may be this many times as long. Beyond that they bear too little tension.
@@ -26,7 +24,6 @@ _MAX_LENGTHENING = 2.6
 _MAX_SHEAR_COMPENSATION = 0.9
 #: Cloth is soft where a yarn ends, so they must have this many edges on average.
 _MIN_MEAN_EDGES = 12
-_MAX_COLOURS = 16
 #: Yarns bear no more tension than goes with about the first strain, so they are not used for a
 #: frame that starts beyond it. One that ends beyond the second is solved again without them.
 _MAX_STARTING_STRAIN, _MAX_FINAL_STRAIN = 0.12, 0.25
@@ -43,7 +40,7 @@ class FineCloth:
         self._bending, self._max_bend_spring = build_bending(
             body.mesh, hinges, body.masses, body.pinned, body.bend_scales
         )
-        self._yarns = yarns.no_yarns(body.partition.count)
+        self._yarns = yarns.no_yarns()
         #: For each edge, its column in the yarns and in the model's springs.
         self._columns = self._spring_columns = np.zeros(0, int)
         self._lengths_are_natural = False
@@ -59,7 +56,7 @@ class FineCloth:
         body, stretch = self._body, self._body.material.stretch
         traced = trace(body.reference_points, stretch.pairs)
         count = len(traced.colours)
-        if len(traced.ends) < _MIN_MEAN_EDGES * count or traced.colours.max() >= _MAX_COLOURS:
+        if len(traced.ends) < _MIN_MEAN_EDGES * count or traced.colours.max() >= yarns.MAX_COLOURS:
             return
         self._yarns, self._columns = yarns.build_yarns(traced, stretch.pairs, body.partition.count)
         edges = traced.ends // 2
@@ -90,22 +87,21 @@ class FineCloth:
 
     def prepare(
         self, state: State, settings: Values, h: float, plain_h: float
-    ) -> tuple[model.Model, Callable[[int], None]]:
-        """Return the model for a step, and what to call before each of its substeps.
+    ) -> tuple[model.Model, Prelude]:
+        """Return the model for a step, and what to solve before each of its substeps.
 
         Yarns make the cloth as stiff as with substeps of `plain_h` seconds, unless that is 0.
         """
         body, rest = self._body, self._body.model
-        step, stiffness = np.zeros(1, PRELUDE)[0], settings["stiffness"]
-        step["rounds"], step["h"], step["implicit"] = 1, h, 1
+        step, stiffness = np.zeros(1, PRELUDE), settings["stiffness"]
         step["bend_spring"] = min(body.bending_stiffness(settings) * h * h, self._max_bend_spring)
         patches, families = rest.patches.copy(), rest.families[:0]
         if len(self._columns) and 0 < plain_h < h:
             self._copy_rest_lengths()
-            step["rounds"] += len(self._yarns.shares)
+            step["colours"] = len(self._yarns.shares)
             step["response"] = response = (stiffness * h + settings["damping"]) * h
-            step["damper_share"] = settings["damping"] * h / response
-            step["added_compliance"] = (plain_h / h) ** 2 * (1 - step["damper_share"])
+            step["damper_share"] = share = settings["damping"] * h / response
+            step["added_compliance"] = (plain_h / h) ** 2 * (1 - share)
             families = rest.families[: SHEAR_FAMILY + 1].copy()
             lost = self._shear_softness * stiffness * settings["shear"] * (h**2 - plain_h**2)
             families["stiffness"][SHEAR_FAMILY] /= 1 - min(lost, _MAX_SHEAR_COMPENSATION)
@@ -114,19 +110,8 @@ class FineCloth:
             rest = rest._replace(patches=patches.copy())
             firsts = rest.patches["springs"]
             firsts[:, STRETCH_FAMILY] = firsts[:, SHEAR_FAMILY] = firsts[:, SHEAR_FAMILY + 1]
-        parts = Parts(self._bending, self._yarns, rest.springs, patches, families)
-        x, dx, tasks = state.positions, state.displacements, body.partition.count
-
-        def before_substep(substep: int) -> None:
-            if substep == 0:
-                # Damping needs the forces of a substep ago. Found anew, they need no checkpoint.
-                idle, only_bending = np.zeros(1, PRELUDE)[0], parts._replace(families=families[:0])
-                idle["rounds"] = 1
-                spin_barrier.run_on_threads(run_rounds, tasks, only_bending, x - dx, dx, idle)
-                update_rest_forces(parts.bending, x)
-            spin_barrier.run_on_threads(run_rounds, tasks, parts, x, dx, step)
-
-        return rest, before_substep
+        update_rest_forces(self._bending, state.positions)
+        return rest, Prelude(self._bending, self._yarns, patches, families, step)
 
     def _copy_rest_lengths(self) -> None:
         """Give the yarns the springs' rest lengths, which shrinking changes."""

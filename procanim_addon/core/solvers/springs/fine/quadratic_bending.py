@@ -8,10 +8,9 @@ turns with it, and is found once a step.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ....compute.float4 import gather_edges, scatter_add
 from ....compute.jit import aligned, bare_kernel, routine
@@ -19,12 +18,16 @@ from ....compute.lane_math import fma
 from ....compute.lane_memory import prefetch
 from ....compute.lanes import WIDTH, dot, lane_numbers, load, maximum, splat, sqrt, store, where
 from ....compute.padding import padded
+from ....compute.single_rows import as_one_row
 from ....compute.vectors import cross, fraction
 from ..batches import uncoloured_batch
 from ..mesh import Mesh, cross_products, norms
 from ..model import Batch
 from ..topology import Hinges
 from .row_access import gather_four, spread_in_fours
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 #: Damping, as the fraction of a substep by which the force looks ahead.
 _LEAD = 0.18
@@ -138,6 +141,8 @@ def _assemble(
     corners: np.ndarray, stencils: np.ndarray, weights: np.ndarray, rows: int
 ) -> sparse.csr_array:
     """Return the stiffness matrix at a rigidity of 1."""
+    from scipy import sparse
+
     values = (stencils * np.sqrt(weights)[:, None]).ravel()
     firsts = np.arange(0, corners.size + 1, 4, dtype=np.int32)
     root = sparse.csr_array((values, corners.ravel(), firsts), shape=(len(corners), rows))
@@ -187,16 +192,17 @@ def bend(
     positions: np.ndarray,
     displacements: np.ndarray,
     spring: float,
+    has_change: bool,
 ) -> None:
     """Add a substep of bending to the rows from `first` to `last`.
 
-    `spring` is the rigidity times h².
+    `spring` is the rigidity times h². At 0, it only fills `last_forces`. If those were filled from
+    displacements in place of positions, it `has_change` there, as the forces are linear.
     """
     neighbours, data = bending.entries
     neighbours_as_floats = neighbours.view(np.float32)
-    x, dx = positions.reshape((1, positions.size)), displacements.reshape((1, positions.size))
-    last_forces = bending.last_forces.reshape((1, bending.last_forces.size))
-    rest_forces = bending.rest_forces.reshape((1, bending.rest_forces.size))
+    x, dx = as_one_row(positions), as_one_row(displacements)
+    last_forces, rest_forces = as_one_row(bending.last_forces), as_one_row(bending.rest_forces)
     xyz_spring = where(fraction(lane_numbers() * 0.25) < 0.6, spring, 0.0)
     for four in range(first // 4, last // 4):
         i = four * WIDTH
@@ -214,8 +220,11 @@ def bend(
             force = fma(a - own, spread_in_fours(weights, 2), force)
             more = fma(b - own, spread_in_fours(weights, 3), more)
         force += more
-        total = force + (force - load(last_forces, 0, i)) * _LEAD
+        before = load(last_forces, 0, i)
         store(last_forces, 0, i, force)
+        if not spring:
+            continue
+        total = force + (before if has_change else force - before) * _LEAD
         if rest_forces.size:
             total += load(rest_forces, 0, i)
         store(dx, 0, i, fma(total, xyz_spring, load(dx, 0, i)))

@@ -1,7 +1,8 @@
-"""Runs a substep's prelude on several threads (see `spin_barrier`).
+"""What fine cloth does before each substep of `xpbd`, in rounds that `scheduling` runs.
 
-    bend, and solve the shear springs   each patch, then the seams
-    solve_ribbon                        a round for each colour of yarns
+    remember_motion   each patch, before a step's first substep
+    bend_and_shear    each patch, then the borders and the seams
+    solve_yarns       a round for each colour of yarns
 
 Yarns come last, since springs that are solved in turn leave the edges' lengths uneven.
 """
@@ -12,21 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....compute import spin_barrier
-from ....compute.jit import bare_kernel
-from ....compute.vectors import Record
+from ....compute.jit import bare_helper
 from ..constraints import solve_springs
-from ..model import Springs
+from ..xpbd import Piece
 from .quadratic_bending import Bending, bend
 from .yarns import Yarns, solve_ribbon
 
 #: What is constant during one step.
 PRELUDE = np.dtype(
     [
-        ("rounds", "i4"),  # 1 without yarns.
+        ("colours", "i4"),  # Of the yarns; 0 while they are idle.
         ("bend_spring", "f4"),  # The rigidity times h².
-        ("h", "f4"),  # These two are as in `model.STEP`.
-        ("implicit", "i4"),
         ("response", "f4"),  # Of the stretch springs: stiffness times h², plus damping times h.
         ("damper_share", "f4"),  # The second term's share of that.
         ("added_compliance", "f4"),  # To theirs, in units of h²/m.
@@ -35,49 +32,36 @@ PRELUDE = np.dtype(
 )
 
 
-class Parts(NamedTuple):
-    """What a prelude solves. The last three are as in `model.Model`."""
+class Prelude(NamedTuple):
+    """What these rounds solve. `patches` and `families` are as in `model.Model`."""
 
     bending: Bending
-    yarns: Yarns  # It has a task for each patch.
-    springs: Springs
+    yarns: Yarns  # It has a share for each patch.
     patches: np.ndarray
     families: np.ndarray  # The leading ones, up to shear; none while yarns are idle.
+    step: np.ndarray  # One `PRELUDE`.
 
 
-@bare_kernel
-def run_rounds(
-    barrier: np.ndarray,
-    first_task: int,
-    parts: Parts,
-    x: np.ndarray,
-    dx: np.ndarray,
-    step: Record,
-) -> bool:
-    """Do one thread's share. Return True once all is done, or False if it should sleep first."""
-    bending, yarns, springs, patches, families = parts
-    tasks, work = len(patches) - 1, yarns.work[first_task]
-    while True:
-        round_number = spin_barrier.current(barrier)
-        if round_number >= step.rounds:
-            return True
-        for offset in range(tasks):
-            task = (first_task + offset) % tasks
-            if not spin_barrier.claim(barrier, task, round_number):
-                continue
-            if round_number == 0:
-                patch = patches[task]
-                bend(bending, patch.rows[0], patch.rows[1], x, dx, step.bend_spring)
-                solve_springs(springs, families, patch, x, dx, dx, step)
-            else:
-                shares = yarns.shares[round_number - 1]
-                for ribbon in range(shares[task], shares[task + 1]):
-                    first, last = yarns.ribbons[ribbon], yarns.ribbons[ribbon + 1]
-                    solve_ribbon(yarns.links, first, last, x, dx, work, step)
-            if spin_barrier.is_last(barrier, tasks):
-                if round_number == 0:
-                    solve_springs(springs, families, patches[-1], x, dx, dx, step)
-                spin_barrier.begin(barrier, round_number + 1)
-                break
-        if not spin_barrier.wait(barrier, round_number):
-            return False
+@bare_helper
+def remember_motion(prelude: Prelude, piece: Piece, node: int) -> None:
+    """Find how the last substep changed the bending forces, which so need no checkpoint."""
+    (first, last), dx = prelude.patches[node - 1].rows, piece.state.displacements
+    bend(prelude.bending, first, last, dx, dx, np.float32(0), np.bool_(False))
+
+
+@bare_helper
+def bend_and_shear(prelude: Prelude, piece: Piece, node: int, is_first: bool) -> None:
+    """Bend a node's vertices and solve its shear springs. The substep `is_first` of a step."""
+    (x, dx, _), patch, spring = piece.state, prelude.patches[node - 1], prelude.step[0].bend_spring
+    bend(prelude.bending, patch.rows[0], patch.rows[1], x, dx, spring, is_first)
+    solve_springs(piece.model.springs, prelude.families, patch, x, dx, dx, piece.step[0])
+
+
+@bare_helper
+def solve_yarns(prelude: Prelude, piece: Piece, colour: int, patch: int, task: int) -> None:
+    """Solve a patch's share of one colour's ribbons, in the work space of a task."""
+    (x, dx, _), yarns, step = piece.state, prelude.yarns, prelude.step[0]
+    if colour < step.colours:
+        for ribbon in range(yarns.shares[colour, patch], yarns.shares[colour, patch + 1]):
+            first, last = yarns.ribbons[ribbon], yarns.ribbons[ribbon + 1]
+            solve_ribbon(yarns.links, first, last, x, dx, yarns.work[task], step)

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....compute.bits import count_bits
 from ....compute.float4 import gather, scatter_add
-from ....compute.jit import aligned, bare_kernel, routine
+from ....compute.jit import aligned, bare_kernel, parallel, routine
 from ....compute.lanes import (
     WIDTH,
     bits,
@@ -28,12 +29,15 @@ from ....compute.lanes import (
 )
 from ....compute.vectors import Record
 from ..model import Batch
+from ..patches import MAX_PATCHES
 from .row_access import prefetch_rows
 from .tracing import Traced
 
 #: Across a yarn its tension is explicit, and too much would make it zigzag. So what is outside the
 #: first range acts along smoothed directions, and none is outside the second. In units of m l / h².
 _PLAIN_TENSIONS, _TENSIONS = (-0.05, 0.15), (-0.9, 0.9)
+#: No more rounds than this are spent on them.
+MAX_COLOURS = 16
 #: Rows are fetched this many columns before they are needed.
 _PREFETCH = 6 * WIDTH
 
@@ -50,11 +54,13 @@ class Yarns(NamedTuple):
 
     links: Batch  # Sixteen columns for each step along a ribbon: its points.
     ribbons: np.ndarray  # (ribbons + 1,): each one's first column.
-    shares: np.ndarray  # (colours, tasks + 1): each task's first ribbon.
-    work: np.ndarray  # (tasks, rows, 16).
+    shares: np.ndarray  # (colours, patches + 1): the first ribbon that each patch solves.
+    work: (
+        np.ndarray
+    )  # (MAX_PATCHES, rows, 16): a table for each thread, of which there are no more.
 
 
-def build_yarns(traced: Traced, edges: np.ndarray, tasks: int) -> tuple[Yarns, np.ndarray]:
+def build_yarns(traced: Traced, edges: np.ndarray, patches: int) -> tuple[Yarns, np.ndarray]:
     """Return yarns with blank data, and the column of each of `traced.ends`."""
     ends, firsts, colours = traced
     at, sizes = edges.ravel(), np.diff(firsts)
@@ -78,29 +84,40 @@ def build_yarns(traced: Traced, edges: np.ndarray, tasks: int) -> tuple[Yarns, n
     indices[0, heads], indices[0, columns] = starts, at[ends ^ 1]
 
     bounds = ribbons[np.append(0, np.cumsum(counts + padding)) // WIDTH]
-    shares = np.searchsorted(ribbons, np.round(np.linspace(bounds[:-1], bounds[1:], tasks + 1)).T)
-    work = aligned(tasks, _WORK_ROWS * (int(steps.max()) + 1), WIDTH)
+    shares = np.searchsorted(ribbons, np.round(np.linspace(bounds[:-1], bounds[1:], patches + 1)).T)
+    work = aligned(MAX_PATCHES, _WORK_ROWS * (int(steps.max()) + 1), WIDTH)
     links = Batch(indices, aligned(2, indices.size))
     return Yarns(links, ribbons, np.ascontiguousarray(shares), work), columns
 
 
-def no_yarns(tasks: int) -> Yarns:
+def no_yarns() -> Yarns:
     links = Batch(np.zeros((1, 0), np.int32), aligned(2, 0))
-    return Yarns(links, np.zeros(1, int), np.zeros((0, tasks + 1), int), aligned(tasks, 0, WIDTH))
+    return Yarns(links, np.zeros(1, int), np.zeros((0, 0), int), aligned(0, 0, WIDTH))
+
+
+def count_stretched(yarns: Yarns, positions: np.ndarray, ratio: float) -> int:
+    """Return how many edges are longer than `ratio` times their rest lengths."""
+    counts = np.zeros(len(yarns.ribbons) - 1, np.int64)
+    parallel(_count, len(counts), yarns.links, yarns.ribbons, positions, ratio, counts, grain=4)
+    return int(counts.sum())
 
 
 @bare_kernel
-def count_stretched(yarns: Yarns, positions: np.ndarray, ratio: float) -> int:
-    """Return how many edges are longer than `ratio` times their rest lengths."""
-    (points, data), count = yarns.links, 0
-    before = vec(0.0, 0.0, 0.0)
-    for i in range(0, points.shape[1], WIDTH):
+def _count(
+    start: int,
+    stop: int,
+    links: Batch,
+    ribbons: np.ndarray,
+    positions: np.ndarray,
+    ratio: float,
+    counts: np.ndarray,
+) -> None:
+    (points, data), count, before = links, 0, vec(0.0, 0.0, 0.0)
+    for i in range(ribbons[start], ribbons[stop], WIDTH):
         point, longest = gather(positions, points, 0, i)[0], load(data, REST_LENGTH, i) * ratio
         over = bits((dot(point - before, point - before) > longest * longest) & (longest > 0.0))
-        while over:
-            over, count = over & (over - 1), count + 1
-        before = point
-    return count
+        count, before = count + count_bits(over), point
+    counts[start] = count
 
 
 @routine
