@@ -38,6 +38,16 @@ def test_neighbours_are_the_ten_nearest_of_those_that_take_part():
         assert listed(near, body) == set(members[nearest[distances[nearest] < 3]])
 
 
+@pytest.mark.parametrize("members", [np.arange(300), np.arange(1, 300)])
+def test_a_recent_search_changes_nobodys_neighbours(members):
+    before, after = (
+        bodies_at(each) for each in np.random.default_rng(0).uniform(0, 20, (2, 300, 2))
+    )
+    recent = find_neighbours(before, np.arange(300), 3.0)
+    fresh, near = (find_neighbours(after, members, 3.0, each) for each in (None, recent))
+    assert all(listed(near, body) == listed(fresh, body) for body in range(300))
+
+
 def test_one_on_a_bridge_is_no_neighbour_of_one_under_it():
     near = find_neighbours(bodies_at([(0, 0, 0), (0.1, 0, 2.5), (1, 0, 0.6)]), np.arange(3), 9.0)
     assert (listed(near, 0), listed(near, 1)) == ({2}, set())

@@ -2,7 +2,7 @@
 
     near = find_neighbours(bodies, members, reach)  # A few times a second, with the next two.
     choose_courses(bodies, near, walkers, walls)
-    near = within_reach(bodies, near, walkers, seconds)  # Only for speed.
+    keep_within_reach(bodies, near, walkers, seconds)  # Only for speed.
     walk(bodies, near, walkers, walls, h)  # On each step, with the next line.
     part(bodies, near, walls)
 

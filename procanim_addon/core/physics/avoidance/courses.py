@@ -16,7 +16,7 @@ from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import bits, load, maximum, minimum, reduce_max, splat, sqrt, where
 from ...compute.vectors import Lanes
 from .bodies import Bodies, between, clamp, wall_gap
-from .neighbourhood import Neighbourhood
+from .neighbourhood import Neighbourhood, within
 from .walkers import Walkers, is_ahead, same_way, unit
 
 _ANGLES = np.radians([0, -4, 4, -9, 9, -16, 16, -25, 25, -37, 37, -52, 52, -70, 70, -90])
@@ -52,7 +52,7 @@ def choose_courses(
 ) -> None:
     """Set `walkers.course`."""
     args = bodies, near, walkers, walls, walkers.jam.copy(), _FAN
-    parallel(_choose, len(near.order), *args, grain=512)
+    parallel(_choose, len(near.order), *args, grain=128)
 
 
 @bare_kernel
@@ -83,13 +83,17 @@ def _choose(
         cost = load(fan, 2, 0) + _WALL * _into_walls(bodies, walls, i, x, y, fan_x, fan_y, wary)
         if course[i, 2] > 0:
             cost += _CHANGE * (1.0 - fan_x * course[i, 0] - fan_y * course[i, 1])
-        brisk, slow = _meetings(bodies, near, walkers, i, fan_x, fan_y)
-        brisk, slow = cost + _MEETING * brisk, cost + _MEETING * slow + _DELAY
         # Once it has slowed down it is slower to speed up again, so that it does not waver.
         reluctance = 0.3 * _DELAY if 0 < course[i, 2] < 0.7 * speed else 0.0
-        if reduce_max(-slow) + reluctance > reduce_max(-brisk):
-            brisk, speed = slow, np.float32(speed * _SLOW)
-        best = trailing_zeros(bits(-brisk == reduce_max(-brisk)) | 1 << 15)
+        chosen = splat(np.inf)
+        for share, delay, bonus in ((1.0, 0.0, 0.0), (_SLOW, _DELAY, reluctance)):
+            # Mostly slowing down would cost more even if it met nobody.
+            if reduce_max(-(cost + delay)) + bonus > reduce_max(-chosen):
+                meetings = _meetings(bodies, near, walkers, i, fan_x, fan_y, share)
+                total = cost + _MEETING * meetings + delay
+                if reduce_max(-total) + bonus > reduce_max(-chosen):
+                    chosen, speed = total, np.float32(speed * share)
+        best = trailing_zeros(bits(-chosen == reduce_max(-chosen)) | 1 << 15)
         course[i, 0] = fan[0, best] * x - fan[1, best] * y
         course[i, 1] = fan[1, best] * x + fan[0, best] * y
         course[i, 2] = speed
@@ -128,8 +132,10 @@ def _repelled(
     wish, radius = walkers.wish, bodies.radius[i]
     reach = 1.5 * max(walkers.space[i], 0.2 * radius)
     x = y = blocked = 0.0
-    for slot in range(near.counts[i]):
-        j = np.uint32(near.lists[i, slot])
+    close = within(bodies, near, i, reach + 3 * radius)
+    while close:
+        j = np.uint32(near.lists[i, trailing_zeros(close)])
+        close &= close - 1
         distance, nx, ny = between(bodies, i, j)
         gap = distance - radius - bodies.radius[j]
         if gap < reach + 3 * radius and same_way(walkers, i, j):
@@ -208,24 +214,33 @@ def _into_walls(
 
 @bare_helper
 def _meetings(
-    bodies: Bodies, near: Neighbourhood, walkers: Walkers, i: int, fan_x: Lanes, fan_y: Lanes
-) -> tuple[Lanes, Lanes]:
-    """Return each direction's sum of `_meeting` over the neighbours, at full speed and slowly."""
-    brisk, slow, velocity, wish = splat(0.0), splat(0.0), walkers.velocity, walkers.wish
+    bodies: Bodies,
+    near: Neighbourhood,
+    walkers: Walkers,
+    i: int,
+    fan_x: Lanes,
+    fan_y: Lanes,
+    share: float,
+) -> Lanes:
+    """Return each direction's sum of `_meeting` over the neighbours, at a share of full speed."""
+    total, velocity, wish = splat(0.0), walkers.velocity, walkers.wish
     speed = wish[i, 2]
     if walkers.errand[i] >= 0:  # A runner in a queue must not dart for gaps at a speed it lacks.
         speed = min(speed, walkers.walk_speed[i] + walkers.speed[i])
-    fan_x, fan_y, horizon = fan_x * speed, fan_y * speed, walkers.horizon[i]
+    fan_x, fan_y, horizon = share * (fan_x * speed), share * (fan_y * speed), walkers.horizon[i]
+    heeded = 0  # A bit for each, since a branch for each would be mispredicted half the time.
     for slot in range(near.counts[i]):
         j = np.uint32(near.lists[i, slot])
+        heeded |= (is_ahead(bodies, walkers, i, j) | (not same_way(walkers, i, j))) << slot
+    while heeded:
+        j = np.uint32(near.lists[i, trailing_zeros(heeded)])
+        heeded &= heeded - 1
         weight, vx, vy = 1.0, float(velocity[j, 0]), float(velocity[j, 1])
         if same_way(walkers, i, j):
             # One who strolls is overtaken, but one who is held up is queued behind.
             weight = (
                 _QUEUING + (_OVERTAKING - _QUEUING) * min(walkers.speed[j] / wish[j, 2], 1.0) ** 4
             )
-            if not is_ahead(bodies, walkers, i, j):
-                continue
         elif wish[j, 2] > 0:
             # Of two whose ways cross, the later gives way. Each expects the other to turn back
             # toward its wish, or they would walk on side by side for ever.
@@ -238,17 +253,15 @@ def _meetings(
         distance, nx, ny = between(bodies, i, j)
         space = walkers.space[i] * (1.0 if wish[j, 2] > 0 else 0.4)  # It edges between standers.
         room = bodies.radius[i] + bodies.radius[j] + space
-        px, py, most, most_slowly = nx * distance, ny * distance, splat(0.0), splat(0.0)
+        px, py, most = nx * distance, ny * distance, splat(0.0)
         for end in range(3 if bodies.half_length[j] > 0 else 1):
             if end:  # Its nose or its tail may cross the way before long.
                 along = bodies.half_length[j] * (2 * end - 3)
                 px = bodies.position[j, 0] + along * bodies.facing[j, 0] - bodies.position[i, 0]
                 py = bodies.position[j, 1] + along * bodies.facing[j, 1] - bodies.position[i, 1]
             most = maximum(most, _meeting(px, py, fan_x - vx, fan_y - vy, room, horizon))
-            x, y = _SLOW * fan_x - vx, _SLOW * fan_y - vy
-            most_slowly = maximum(most_slowly, _meeting(px, py, x, y, room, horizon))
-        brisk, slow = brisk + weight * most, slow + weight * most_slowly
-    return brisk, slow
+        total += weight * most
+    return total
 
 
 @bare_helper

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.bits import trailing_zeros
-from ...compute.jit import aligned, bare_helper, kernel, parallel
+from ...compute.jit import aligned, bare_helper, bare_kernel, kernel, parallel
 from ...compute.lanes import WIDTH, bits, load, vec
 from ...compute.padding import padded
 from ...compute.vectors import Record
@@ -21,49 +21,51 @@ MAX_NEIGHBOURS = 16
 _NEAREST = 10
 #: A long body searches, and is found, from at most this many points along its spine.
 _MAX_POINTS = 4
+#: After x, y and z, the table of points holds the bits of two integers.
+_ROW, _OWNER = 3, 4
 
 
 class Neighbourhood(NamedTuple):
     """Who is near whom. All the arrays are int32."""
 
-    #: The bodies that take part. Those that are close together are close in this list too, so
-    #: going through them in its order finds their neighbours in the processor's cache.
-    order: np.ndarray
+    order: np.ndarray  #: The bodies that take part.
     counts: np.ndarray  #: (n,)
     lists: np.ndarray  #: (n, MAX_NEIGHBOURS)
+    #: Round bodies in the order of the search's tree, which a later search may use again.
+    curve: np.ndarray
 
 
-def find_neighbours(bodies: Bodies, members: np.ndarray, reach: float) -> Neighbourhood:
+def find_neighbours(
+    bodies: Bodies, members: np.ndarray, reach: float, recent: Neighbourhood | None = None
+) -> Neighbourhood:
     """Return the neighbours within `reach` metres, among the bodies whose indices are `members`.
 
-    Bodies on different storeys are not neighbours.
+    Bodies on different storeys are not neighbours. A `recent` result may spare sorting them.
     """
     count, members = len(bodies.radius), np.asarray(members, np.int32)
-    counts, lists = np.zeros(count, np.int32), np.zeros((count, MAX_NEIGHBOURS), np.int32)
+    near = _empty(members, count)
     if not len(members):
-        return Neighbourhood(members, counts, lists)
+        return near
+    if not bodies.half_length.any():
+        is_sorted = False
+        if recent and len(recent.curve) and np.array_equal(recent.order, members):
+            members, is_sorted = recent.curve, True
+        curve = _find(bodies, bodies.position, members, members, reach, near, is_sorted)
+        return near._replace(curve=curve)
     owners, places, firsts = _spine_points(bodies, members)
-    table = aligned(4, padded(len(owners)))
-    table[:3, : len(owners)] = (places - places[0]).T
-    table[3].view(np.int32)[: len(owners)] = np.arange(len(owners))
-    bvh = PointBvh(len(owners), len(table))
-    points = bvh.rebuild(table)
-    found = np.full((len(owners), _NEAREST), -1, np.int32)
-    parallel(_search, bvh.leaves, points, new_query(reach, _NEAREST), owners, found, grain=64)
-
-    is_first = np.zeros(len(owners), bool)
-    is_first[firsts] = True
-    visited = points.table[3].view(np.int32)[: len(owners)]
-    starts = visited[is_first[visited]]
-    near = Neighbourhood(owners[starts], counts, lists)
-    parallel(_merge, len(starts), bodies, starts, owners, found, near, grain=1024)
+    found = _empty(np.arange(len(owners), dtype=np.int32), len(owners))
+    _find(bodies, places, found.order, owners, reach, found, is_sorted=False)
+    parallel(_merge, len(members), bodies, firsts, found, near, grain=1024)
     return near
 
 
+def _empty(order: np.ndarray, count: int) -> Neighbourhood:
+    lists = np.zeros((count, MAX_NEIGHBOURS), np.int32)
+    return Neighbourhood(order, np.zeros(count, np.int32), lists, order[:0])
+
+
 def _spine_points(bodies: Bodies, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the body and the place of each point to search from, and each body's first point."""
-    if not bodies.half_length.any():
-        return members, bodies.position.take(members, axis=0), np.arange(len(members))
+    """Return the body and the place of each point to search from, and where each body's begin."""
     slenderness = bodies.half_length[members] / bodies.radius[members]
     each = np.minimum(np.rint(slenderness * 0.75).astype(int) + 1, _MAX_POINTS)
     owners, firsts = np.repeat(members, each), np.cumsum(each) - each
@@ -71,27 +73,90 @@ def _spine_points(bodies: Bodies, members: np.ndarray) -> tuple[np.ndarray, np.n
     share = (2 * (np.arange(len(owners)) - np.repeat(firsts, each)) - gaps) / np.maximum(gaps, 1)
     places = bodies.position[owners]
     places[:, :2] += bodies.facing[owners] * (share * bodies.half_length[owners])[:, None]
-    return owners, places, firsts
+    return owners, places, np.append(firsts, len(owners))
+
+
+def _find(
+    bodies: Bodies,
+    places: np.ndarray,
+    rows: np.ndarray,
+    owners: np.ndarray,
+    reach: float,
+    found: Neighbourhood,
+    is_sorted: bool,
+) -> np.ndarray:
+    """List, for some rows of `places`, the `owners` of the nearest. Return those rows, sorted."""
+    count, origin = len(rows), places[rows[0]]
+    table, bvh = aligned(5, padded(count)), PointBvh(count, 5)
+    names = table[_ROW:].view(np.int32)
+    parallel(_tabulate, count, places, origin, rows, owners, table, names, grain=4096)
+    bvh.sort_state[0] = is_sorted
+    points, query = bvh.update(table), new_query(reach, _NEAREST)
+    level = 0.9 * float(bodies.height.min())
+    parallel(_search, bvh.leaves, points, query, bodies, level, found, grain=4)
+    return points.table[_ROW, :count].view(np.int32).copy()
+
+
+@bare_kernel
+def _tabulate(
+    start: int,
+    stop: int,
+    places: np.ndarray,
+    origin: np.ndarray,
+    rows: np.ndarray,
+    owners: np.ndarray,
+    table: np.ndarray,
+    names: np.ndarray,
+) -> None:
+    for k in range(start, stop):
+        for axis in range(3):
+            table[axis, k] = places[rows[k], axis] - origin[axis]
+        names[0, k], names[1, k] = rows[k], owners[k]
 
 
 @kernel
 def _search(
-    start: int, stop: int, points: Points, query: Record, owners: np.ndarray, found: np.ndarray
+    start: int,
+    stop: int,
+    points: Points,
+    query: Record,
+    bodies: Bodies,
+    level: float,
+    found: Neighbourhood,
 ) -> None:
-    """Write the owners of each point's nearest points into its row of `found`."""
-    work, numbers = new_workspace(points, query), points.table[3].view(np.int32)
-    filled = np.empty(WIDTH, np.int64)
+    """Do as `_find` for some leaves. Points within `level` in height are surely on one storey."""
+    work, table, filled = new_workspace(points, query), points.table, np.empty(WIDTH, np.int64)
+    rows, owners = table[_ROW].view(np.uint32), table[_OWNER].view(np.int32)
     for leaf in range(start, stop):
-        filled[:] = 0
-        real = (1 << min(len(owners) - leaf * WIDTH, WIDTH)) - 1
+        filled[:], first = 0, leaf * WIDTH
+        count, heights = min(len(found.order) - first, WIDTH), load(table, 2, first)
         for row in range(search(points, leaf, vec(0.0, 0.0, 0.0), query, work)):
-            other = owners[numbers[work.found[row]]]
-            lanes = bits(load(work.squares, row, 0) < np.inf) & real
+            other = owners[work.found[row]]
+            lanes = bits(load(work.squares, row, 0) < np.inf) & ((1 << count) - 1)
+            unsure = bits(abs(heights - table[2, work.found[row]]) >= level)
             while lanes:
                 lane = trailing_zeros(lanes)
                 lanes &= lanes - 1
-                found[numbers[leaf * WIDTH + lane], filled[lane]] = other
-                filled[lane] += 1
+                if not unsure >> lane & 1 or _on_one_storey(bodies, owners[first + lane], other):
+                    found.lists[rows[first + lane], filled[lane]] = other
+                    filled[lane] += 1
+        for lane in range(count):
+            found.counts[rows[first + lane]] = filled[lane]
+
+
+@bare_helper
+def within(bodies: Bodies, near: Neighbourhood, i: int, gap: float) -> int:
+    """Return a bit for each slot of a body's list whose neighbour may be within a gap of it.
+
+    Going through those bits spares a branch for each, which the processor could not predict.
+    """
+    position, found = bodies.position, 0
+    own = 1.001 * (gap + bodies.radius[i] + bodies.half_length[i])
+    for slot in range(near.counts[i]):
+        j = np.uint32(near.lists[i, slot])
+        x, y = position[j, 0] - position[i, 0], position[j, 1] - position[i, 1]
+        found |= (x * x + y * y < (own + bodies.radius[j] + bodies.half_length[j]) ** 2) << slot
+    return found
 
 
 @bare_helper
@@ -110,24 +175,21 @@ def _merge(
     start: int,
     stop: int,
     bodies: Bodies,
-    starts: np.ndarray,
-    owners: np.ndarray,
-    found: np.ndarray,
+    firsts: np.ndarray,
+    found: Neighbourhood,
     near: Neighbourhood,
 ) -> None:
     """List the different bodies that each body's points found, or the nearest if too many."""
-    listed_by = np.full(len(bodies.radius), -1, np.int32)
     others = np.empty(_MAX_POINTS * _NEAREST, np.int32)
     for item in range(start, stop):
-        point, i, count = starts[item], near.order[item], 0
-        listed_by[i] = i
-        while point < len(owners) and owners[point] == i:
-            for slot in range(_NEAREST):
-                j = found[point, slot]
-                if j >= 0 and listed_by[j] != i and _on_one_storey(bodies, i, j):
-                    listed_by[j], others[count] = i, j
-                    count += 1
-            point += 1
+        i, count = near.order[item], 0
+        for point in range(firsts[item], firsts[item + 1]):
+            for j in found.lists[point, : found.counts[point]]:
+                is_new = j != i
+                for slot in range(count):
+                    is_new &= others[slot] != j
+                others[count] = j
+                count += is_new
         while count > MAX_NEIGHBOURS:
             farthest, widest = 0, -np.inf
             for slot in range(count):

@@ -17,16 +17,18 @@ def part(bodies: Bodies, near: Neighbourhood, walls: np.ndarray, max_rounds: int
 
     Each round finds every move before it makes any, so the order of the bodies plays no part.
     """
-    moves, order = np.empty((len(near.order), 2)), near.order
+    moves, order, any_moves = np.empty((len(near.order), 2)), near.order, np.zeros(1, bool)
     for _ in range(max_rounds):
-        parallel(_find_moves, len(order), bodies, near, walls, moves, grain=2048)
-        if not _make_moves(bodies.position, order, moves):
+        any_moves[0] = False
+        parallel(_find_moves, len(order), bodies, near, walls, moves, any_moves, grain=1024)
+        if not any_moves[0]:
             return True
+        _make_moves(bodies.position, order, moves)
     return False
 
 
 @bare_helper
-def _behind_walls(walls: np.ndarray, i: int, x: float, y: float) -> tuple[float, float]:
+def behind_walls(walls: np.ndarray, i: int, x: float, y: float) -> tuple[float, float]:
     """Return a place moved out of a body's walls. Where they leave no room, the first one wins."""
     for wall in range(len(walls) - 1, -1, -1):
         gap = wall_gap(walls, wall, i, x, y)
@@ -36,19 +38,14 @@ def _behind_walls(walls: np.ndarray, i: int, x: float, y: float) -> tuple[float,
 
 
 @bare_kernel
-def leave_walls(position: np.ndarray, order: np.ndarray, walls: np.ndarray) -> float:
-    """Move the bodies in `order` out of their walls. Return the longest move, along X plus Y."""
-    longest = 0.0
-    for i in order:
-        x, y = _behind_walls(walls, i, position[i, 0], position[i, 1])
-        longest = max(longest, abs(x - position[i, 0]) + abs(y - position[i, 1]))
-        position[i, 0], position[i, 1] = x, y
-    return longest
-
-
-@bare_kernel
 def _find_moves(
-    start: int, stop: int, bodies: Bodies, near: Neighbourhood, walls: np.ndarray, moves: np.ndarray
+    start: int,
+    stop: int,
+    bodies: Bodies,
+    near: Neighbourhood,
+    walls: np.ndarray,
+    moves: np.ndarray,
+    any_moves: np.ndarray,
 ) -> None:
     position, radius, half_length = bodies.position, bodies.radius, bodies.half_length
     for item in range(start, stop):
@@ -67,17 +64,15 @@ def _find_moves(
                 move_y -= ny * (radii - distance) * share
                 contacts += 1
         scale = min(3 / max(contacts, 1), 1.0)  # Many contacts on one side would overshoot.
-        x, y = _behind_walls(walls, i, x + move_x * scale, y + move_y * scale)
+        x, y = behind_walls(walls, i, x + move_x * scale, y + move_y * scale)
         moves[item, 0], moves[item, 1] = x - position[i, 0], y - position[i, 1]
+        if moves[item, 0] != 0 or moves[item, 1] != 0:
+            any_moves[0] = True
 
 
 @bare_kernel
-def _make_moves(position: np.ndarray, order: np.ndarray, moves: np.ndarray) -> bool:
-    """Return whether any body moved."""
-    moved = False
+def _make_moves(position: np.ndarray, order: np.ndarray, moves: np.ndarray) -> None:
     for item in range(len(order)):
         if moves[item, 0] != 0 or moves[item, 1] != 0:
             position[order[item], 0] += moves[item, 0]
             position[order[item], 1] += moves[item, 1]
-            moved = True
-    return moved

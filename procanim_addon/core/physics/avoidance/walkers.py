@@ -80,7 +80,7 @@ def is_ahead(bodies: Bodies, walkers: Walkers, i: int, j: int) -> bool:
     are_stuck = walkers.insists[i] and walkers.insists[j]
     if one_errand(walkers, i, j) and (are_stuck or not _wish_alike(walkers, i, j)):
         lead = walkers.remaining[i] - walkers.remaining[j]
-    return lead > 0 or (lead == 0 and j < i)
+    return (lead > 0) | ((lead == 0) & (j < i))
 
 
 @bare_helper

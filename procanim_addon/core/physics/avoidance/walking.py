@@ -48,28 +48,20 @@ def walk(
 ) -> None:
     """Move and turn the bodies for `h` seconds, in plan."""
     steps = np.empty((len(near.order), 5))
-    parallel(_find_steps, len(steps), bodies, near, walkers, walls, h, steps, grain=1024)
-    parallel(_take_steps, len(steps), bodies, near.order, walkers.speed, steps, grain=16384)
+    parallel(_find_steps, len(steps), bodies, near, walkers, walls, h, steps, grain=256)
+    parallel(_take_steps, len(steps), bodies, near.order, walkers.speed, steps, grain=4096)
 
 
-def within_reach(
+def keep_within_reach(
     bodies: Bodies, near: Neighbourhood, walkers: Walkers, seconds: float
-) -> Neighbourhood:
-    """Return only the neighbours that `walk` and `part` may have to heed in the next `seconds`."""
-    close = Neighbourhood(near.order, np.zeros_like(near.counts), np.zeros_like(near.lists))
-    parallel(_within_reach, len(near.order), bodies, near, walkers, seconds, close, grain=2048)
-    return close
+) -> None:
+    """Keep only the neighbours that `walk` and `part` may have to heed in the next `seconds`."""
+    parallel(_keep_within_reach, len(near.order), bodies, near, walkers, seconds, grain=512)
 
 
 @bare_kernel
-def _within_reach(
-    start: int,
-    stop: int,
-    bodies: Bodies,
-    near: Neighbourhood,
-    walkers: Walkers,
-    seconds: float,
-    close: Neighbourhood,
+def _keep_within_reach(
+    start: int, stop: int, bodies: Bodies, near: Neighbourhood, walkers: Walkers, seconds: float
 ) -> None:
     position, course = bodies.position, walkers.course
     for i in near.order[start:stop]:
@@ -86,9 +78,9 @@ def _within_reach(
             reach = (
                 beside + bodies.radius[j] + (1 + _TURNING_ROOM) * bodies.half_length[j] + closing
             )
-            close.lists[i, count] = j
+            near.lists[i, count] = j
             count += x * x + y * y < reach * reach
-        close.counts[i] = count
+        near.counts[i] = count
 
 
 @bare_kernel
@@ -151,6 +143,10 @@ def _find_steps(
                 slip = _SLIP * walkers.walk_speed[i] * h
                 x_off, y_off = _backing_off(bodies, near, walkers, i)
                 dx, dy = _bounded(x_off * slip, y_off * slip, x, y, bounds, count, slip, h)
+            # It stands for a step between backing off and going on, or it would jerk.
+            reverses = dx * walkers.velocity[i, 0] + dy * walkers.velocity[i, 1] < 0
+            if walkers.insists[i] and reverses and min(speed, walkers.speed[i]) == 0:
+                dx = dy = 0.0
         steps[item, _X], steps[item, _Y], steps[item, _SPEED] = dx, dy, speed
         steps[item, _FACING_X], steps[item, _FACING_Y] = x, y
 

@@ -23,6 +23,8 @@ from .grid import (
 #: A point with no floor round it looks for the way back over this many cells.
 _SEARCH = 8
 
+_Point = tuple[float, float, float]
+
 
 @bare_helper
 def _signed(distance: float, dx: float, dy: float, sign: float) -> tuple[float, float, float]:
@@ -102,8 +104,11 @@ def from_walls(grid: Grid, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @routine
-def _sees(grid: Grid, start: np.ndarray, end: np.ndarray, margin: float) -> bool:
-    """Step along the line, each time by as much as is known to be clear."""
+def sees(grid: Grid, start: _Point, end: _Point, margin: float) -> bool:
+    """Return `in_sight` for one line, in a grid that has walls. For kernels.
+
+    It steps along the line, each time by as much as is known to be clear.
+    """
     x, y, z = start[0], start[1], start[2]
     length = math.sqrt((end[0] - x) ** 2 + (end[1] - y) ** 2)
     ux, uy = (end[0] - x) / max(length, 1e-30), (end[1] - y) / max(length, 1e-30)
@@ -135,7 +140,8 @@ def _in_sight(
     seen: np.ndarray,
 ) -> None:
     for k in range(start, stop):
-        seen[k] = _sees(grid, points[k], targets[k], margin)
+        point = points[k, 0], points[k, 1], points[k, 2]
+        seen[k] = sees(grid, point, (targets[k, 0], targets[k, 1], targets[k, 2]), margin)
 
 
 def in_sight(grid: Grid, points: np.ndarray, targets: np.ndarray, margin: float) -> np.ndarray:

@@ -52,6 +52,22 @@ class Agents:
     def __len__(self) -> int:
         return len(self.size)
 
+    @property
+    def shown(self) -> Shown:
+        return Shown(*(getattr(self, name) for name in Shown._fields))
+
+
+class Shown(NamedTuple):
+    """The fields of `Agents` that the kernels of figures and of frames take."""
+
+    character: np.ndarray
+    size: np.ndarray
+    position: np.ndarray
+    velocity: np.ndarray
+    heading: np.ndarray
+    slope: np.ndarray
+    present: np.ndarray
+
 
 #: The fields of `Agents` that a checkpoint holds.
 CHANGING = ("position", "velocity", "heading", "turn_rate", "slope", "present", "fear")

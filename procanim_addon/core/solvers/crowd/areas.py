@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +59,7 @@ class Area:
     def is_point(self) -> bool:
         return len(self.points) == 1
 
-    @property
+    @functools.cached_property
     def middle(self) -> np.ndarray:
         """The centre of its box, in its own space, as (x, y, z, 1)."""
         return np.append((self.points.min(axis=0) + self.points.max(axis=0)) / 2, 1)
@@ -78,7 +79,7 @@ def scattered(part: Part, count: int, random: np.random.Generator) -> np.ndarray
     # An upright face is a line from above, which has points too if there is nothing else.
     weights = np.cumsum(np.abs(normals[:, 2]) + 1e-4 * np.linalg.norm(normals, axis=1) + 1e-30)
     chosen = np.searchsorted(weights, random.random(count) * weights[-1])
-    a, b, c = part.points[part.triangles[chosen].T]
+    a, b, c = part.points[part.triangles.T].take(chosen, axis=1)
     u, v = random.random((2, count, 1))
     return a + np.sqrt(u) * (b - a + v * (c - b))
 

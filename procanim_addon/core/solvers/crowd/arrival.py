@@ -9,21 +9,18 @@ import numpy as np
 from ...base.job import Arrays
 from ...base.settings import Values
 from ...characters.planar import rotate_z
+from ...compute.jit import parallel
 from ...physics.avoidance.neighbourhood import Neighbourhood
 from .agents import Agents
+from .approaching import GOAL, ON_GOAL, PATIENCE, Approach, decide
 from .places import Places, exchange
 from .routing import Guidance, Routes
-from .wishes import INSISTS_AFTER, Headway, Wish, footprint, gathering_radius, split
+from .wishes import Headway, Wish, footprint, gathering_radius, split
 
-#: Seconds without headway after which an agent asks one who stands in its way to move on, and
-#: after which it makes do with where it is.
-_SWAP_AFTER, _PATIENCE = 0.6, 2.5
+#: Seconds without headway after which an agent asks one who stands in its way to move on.
+_SWAP_AFTER = 0.6
 #: An agent chooses its place from this far off, as a share of the goal's width.
 _APPROACH = 0.5
-#: It slows down over at least this many seconds before its place, and by at most these m/s².
-_SLOWING_TIME, _SLOWING = 0.7, 1.8
-#: It has arrived when it would be there in this many seconds. Nearer, it could only circle.
-_STOPPING_TIME = 0.45
 
 
 class Arrival:
@@ -50,8 +47,13 @@ class Arrival:
             roomy = routes.walls(points)[0] > agents.radius.mean()
             points = (points[roomy] - routes.goal_centres[goal])[:, :2]
             self._places[goal] = Places(points, cell, len(party), pitches, settings["seed"])
+        #: From how far off each agent claims its place.
+        self._choosing_distance = np.float32(ON_GOAL) * self._extent
+        for goal, party in self._parties.items():
+            far = _APPROACH * math.sqrt(self._places[goal].area)
+            self._choosing_distance[party] = np.maximum(self._choosing_distance[party], far)
         self._starts, self._margin = agents.position[:, :2].copy(), float(agents.radius.mean())
-        self._headway = Headway(agents)
+        self._headway = Headway.of(agents)
         self._claim = np.full(count, -1)
         self._place = np.zeros((count, 2))
         self._has_place, self._stands = np.zeros(count, bool), np.zeros(count, bool)
@@ -59,6 +61,10 @@ class Arrival:
         self.arrived = np.zeros(count, bool)
         #: Those who cross the goal on which they start. No route leads there.
         self._crosses = ~np.isnan(routes.opposite[:, 0]) & (way.distance <= self._extent)
+        self._own = Approach(
+            *(routes.goal, agents.position, agents.walk_speed, self._extent, self._crosses),
+            *(self._place, self._has_place, self._stands, self.arrived),
+        )
         for goal, party in self._parties.items():
             crossing = party[self._crosses[party]]
             targets = routes.opposite[crossing] - routes.goal_centres[goal, :2]
@@ -76,83 +82,62 @@ class Arrival:
         seconds: float,
     ) -> Wish:
         """Decide, `seconds` after the last time. Only the `active` agents heed their goal now."""
-        agents, routes = self._agents, self._routes
-        direction, remaining = way.direction.copy(), way.distance.copy()
-        speed = np.where(active & (routes.goal >= 0), speed, np.float32(0))
-        on_goal = way.distance <= 1.5 * self._extent  # A goal may be only a point.
-        for goal, party in self._parties.items():
-            self._hand_out(goal, party, way, on_goal, active)
-            self._exchange(goal, party, near)
+        routes, count = self._routes, len(self._agents)
+        centres, turns = routes.goal_centres, routes.goal_turns
+        self._hand_out(way, active, centres, turns)
+        self._exchange(near, turns)
 
-        placed = np.flatnonzero(self._has_place & active)
-        targets, goals, turns = self._place[placed], routes.goal[placed], routes.goal_turns
-        if turns.any():
-            targets = rotate_z(targets, turns[goals])
-        targets += routes.goal_centres[goals, :2]
-        straight, distance = split(targets - agents.position[placed, :2])
-        reach, stands = self._extent[placed], self._stands[placed]
-        slowest = 0.3 * agents.walk_speed
-        close_enough = np.maximum(0.8 * reach, slowest[placed] * _STOPPING_TIME)
-        self._stands[placed] = stands = distance < close_enough * np.where(stands, 6, 1)
-        direct = on_goal[placed] | self._crosses[placed] | stands
-        if len(unsure := np.flatnonzero(~direct)):
-            points = agents.position[placed[unsure]]
-            ends = np.c_[targets[unsure], points[:, 2]]
-            direct[unsure] = routes.in_sight(points, ends, self._margin)
-        direction[placed[direct]] = straight[direct]
-        remaining[placed] = np.maximum(distance, remaining[placed])
-        left = remaining.copy()
+        goals = np.zeros(len(centres), GOAL)
+        goals["x"], goals["y"] = centres[:, :2].T
+        goals["cos"], goals["sin"] = np.cos(turns), np.sin(turns)
         for goal, party in self._parties.items():
-            left[party[~self._has_place[party]]] += self._beyond_edge(goal, party)
-        left = np.maximum(left, 0)
-        speed = np.minimum(
-            speed, np.minimum(left / _SLOWING_TIME, np.sqrt(2 * _SLOWING * left)) + slowest
-        )
-        speed[self._stands | ~direction.any(axis=1)] = 0
+            goals["beyond_edge"][goal] = self._beyond_edge(goal, party)
+        speeds, remaining = np.empty((2, count), np.float32)
+        wish = Wish(np.empty((count, 2), np.float32), speeds, remaining, np.empty(count, bool))
+        given = self._own, self._headway, goals, routes.terrain.grid, self._margin, way
+        parallel(decide, count, *given, speed, active, float(seconds), wish, grain=1024)
 
-        stalled = self._headway.update(remaining, speed > 0, seconds)
-        near_enough = np.where(self._crosses, remaining < 6 * self._extent, on_goal)
-        self._stay(np.flatnonzero(self._has_place & near_enough & (stalled > _PATIENCE)))
-        may_insist = ~near_enough
         for goal, party in self._parties.items():
             if self._places[goal].is_full:
-                may_insist[self._gather(goal, party[active[party]], way.distance, stalled)] = False
-        speed[self._stands] = 0
-        self.arrived[:] = self._stands | near_enough
-        return Wish(direction, speed, remaining, may_insist & (stalled > INSISTS_AFTER))
+                close = self._gather(goal, party[active[party]], way.distance)
+                stays = close[self._stands[close]]
+                wish.insists[close], wish.speed[stays], self.arrived[stays] = False, 0, True
+        return wish
 
     def _hand_out(
-        self, goal: int, party: np.ndarray, way: Guidance, on_goal: np.ndarray, active: np.ndarray
+        self, way: Guidance, active: np.ndarray, centres: np.ndarray, turns: np.ndarray
     ) -> None:
         """Give places to those who have a goal close before them, and free those of any who fled.
 
         Were they to follow the route to its end, all would file through the goal's nearest corner.
         """
-        places, has_place, agents = self._places[goal], self._has_place[party], self._agents
-        fled = party[has_place & (agents.fear[party] > 0) & ~self._crosses[party]]
-        places.release(self._claim[fled])
+        fled = np.flatnonzero(self._has_place & (self._agents.fear > 0) & ~self._crosses)
+        new = np.flatnonzero(~self._has_place & active & (way.distance <= self._choosing_distance))
+        for goal, places in self._places.items():
+            places.release(self._claim[fled[self._routes.goal[fled] == goal]])
+            own = new[self._routes.goal[new] == goal]
+            if len(own) and not places.is_full:
+                own = own[np.argsort(way.distance[own], kind="stable")]
+                # Going on as the whole journey did keeps streams from two sides out of each
+                # other's way.
+                onward = split(centres[goal, :2] - self._starts[own])[0]
+                onward = rotate_z(onward + way.direction[own] / 2, -turns[goal])
+                self._take(goal, own, places.claim(self._from_goal(own), onward))
         self._claim[fled], self._has_place[fled], self._stands[fled] = -1, False, False
-        is_close = way.distance[party] < _APPROACH * math.sqrt(places.area)
-        new = party[~has_place & (is_close | on_goal[party]) & active[party]]
-        if not len(new) or places.is_full:
-            return
-        new = new[np.argsort(way.distance[new], kind="stable")]
-        # Going on as the whole journey did keeps streams from two sides out of each other's way.
-        onward = split(self._routes.goal_centres[goal, :2] - self._starts[new])[0]
-        onward = rotate_z(onward + way.direction[new] / 2, -self._routes.goal_turns[goal])
-        self._take(goal, new, places.claim(self._from_goal(new), onward))
 
-    def _exchange(self, goal: int, party: np.ndarray, near: Neighbourhood) -> None:
+    def _exchange(self, near: Neighbourhood, turns: np.ndarray) -> None:
         """Let neighbours swap places where that shortens their ways (see `places.exchange`)."""
-        holders = party[(self._claim[party] >= 0) & ~self._crosses[party]]
-        if not self._stands[holders].all():
-            held_up = self._headway.stalled > _SWAP_AFTER
-            position = self._agents.position
-            if turn := self._routes.goal_turns[goal]:
-                position = rotate_z(position, -turn)
-            tables = position, self._place, self._claim, self._stands, held_up
-            swapped = exchange(holders, near, self._first, *tables, self._places[goal].pitch)
-            self._headway.nearest[swapped] = np.inf
+        may_swap = (self._claim >= 0) & ~self._crosses
+        held_up = self._headway.stalled > _SWAP_AFTER
+        for goal, places in self._places.items():
+            holds = may_swap & (self._routes.goal == goal)
+            if len(going := np.flatnonzero(holds & ~self._stands)):
+                position = self._agents.position
+                position = rotate_z(position, -turns[goal]) if turns[goal] else position
+                tables = position, self._place, self._claim, self._stands, held_up
+                swapped = np.zeros(len(holds), bool)
+                exchange(going, holds, near, self._first, *tables, places.pitch, swapped)
+                self._headway.nearest[swapped] = np.inf
 
     def _take(self, goal: int, who: np.ndarray, claimed: np.ndarray) -> None:
         who, claimed = who[claimed >= 0], claimed[claimed >= 0]
@@ -168,16 +153,14 @@ class Arrival:
         outside = np.count_nonzero(self._stands[party] & (self._claim[party] < 0))
         return inner - float(gathering_radius(inner, outside * self._footprint))
 
-    def _gather(
-        self, goal: int, party: np.ndarray, distance: np.ndarray, stalled: np.ndarray
-    ) -> np.ndarray:
+    def _gather(self, goal: int, party: np.ndarray, distance: np.ndarray) -> np.ndarray:
         """Let those for whom a goal has no room stand round it. Return those who are about to."""
-        places = self._places[goal]
+        places, stalled = self._places[goal], self._headway.stalled
         outside = party[self._stands[party] & (self._claim[party] < 0)]
         edge = -self._beyond_edge(goal, party)
         last = distance[outside].max(initial=0) + 3 * places.pitch
         close = party[~self._has_place[party] & (distance[party] < max(last, edge))]
-        self._stay(close[(distance[close] <= edge) | (stalled[close] > _PATIENCE)])
+        self._stay(close[(distance[close] <= edge) | (stalled[close] > PATIENCE)])
         return close
 
     def _stay(self, who: np.ndarray) -> None:

@@ -21,7 +21,7 @@ BODY = [
     *((name, "<i2") for name in ("heading", "slope_x", "slope_y")),
     *((name, "<u2") for name in ("size", "character")),
 ]
-#: What `gaits.Gaits.write` fills in. `pose` is a row of the character's pose table, and the shift
+#: What an agent's figure adds. `pose` is a row of the character's pose table, and the shift
 #: leads from the agent to its figure, which stays where its planted feet are. `lift` raises that
 #: onto the treads of stairs, in the same unit.
 GAIT = [

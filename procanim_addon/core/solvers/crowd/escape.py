@@ -41,7 +41,7 @@ class Escape:
     """One field of routes to safety, shared by all of a crowd's agents."""
 
     def __init__(self, job: Job, agents: Agents, routes: Routes) -> None:
-        self._agents, self._routes, self._headway = agents, routes, Headway(agents)
+        self._agents, self._routes, self._headway = agents, routes, Headway.of(agents)
         ids = np.arange(len(agents), dtype=np.uint32)
         self._fan = _FAN * (2 * uniforms(job.settings["seed"], ids, _STREAM, 1)[0] - 1)
         #: Those who have met a wall in this fright, and those of them who are not out yet.

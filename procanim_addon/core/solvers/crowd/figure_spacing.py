@@ -5,9 +5,11 @@ In a crush that drags their feet a little, where nobody can see them.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ...compute.jit import bare_kernel
+from ...compute.jit import routine
 from ...physics.avoidance.bodies import Bodies, between, wall_gap
 from ...physics.avoidance.neighbourhood import Neighbourhood
 
@@ -15,25 +17,26 @@ from ...physics.avoidance.neighbourhood import Neighbourhood
 _GIVE = 0.12
 
 
-@bare_kernel
+class Surroundings(NamedTuple):
+    """All the bodies of a group, and what each has round it."""
+
+    bodies: Bodies
+    near: Neighbourhood
+    walls: np.ndarray
+
+
+@routine
 def keep_clear(
-    start: int,
-    stop: int,
-    figures: np.ndarray,
-    shown: np.ndarray,
-    first: int,
-    bodies: Bodies,
-    near: Neighbourhood,
-    walls: np.ndarray,
+    start: int, stop: int, figures: np.ndarray, shown: np.ndarray, first: int, around: Surroundings
 ) -> None:
     """Let no figure take more than its half of a gap. Its agent is the body `first` further on."""
+    bodies, near, walls = around.bodies, around.near, around.walls
     position, radius, half_length = bodies.position, bodies.radius, bodies.half_length
-    for item in range(start, stop):
-        i = near.order[item]
-        if not first <= i < first + len(figures) or figures[i - first].row < 0:
+    for k in range(start, stop):
+        i, figure = first + k, figures[k]
+        if figure.row < 0:
             continue
-        figure, give = figures[i - first], _GIVE * radius[i]
-        x, y = figure.x - shown[i - first, 0], figure.y - shown[i - first, 1]
+        x, y, give = figure.x - shown[k, 0], figure.y - shown[k, 1], _GIVE * radius[i]
         stray = np.sqrt(x * x + y * y) - give
         if stray <= 0:
             continue
@@ -51,4 +54,4 @@ def keep_clear(
             gap = max(wall_gap(walls, wall, i, position[i, 0], position[i, 1]), 0.0)
             over = max(-(x * nx + y * ny) - 3 * give - gap, 0.0)
             x, y = x + over * nx, y + over * ny
-        figure.x, figure.y = shown[i - first, 0] + x, shown[i - first, 1] + y
+        figure.x, figure.y = shown[k, 0] + x, shown[k, 1] + y

@@ -38,7 +38,7 @@ class Following:
     """The followers of one crowd's leader."""
 
     def __init__(self, agents: Agents, seed: int) -> None:
-        self._agents, self._headway = agents, Headway(agents)
+        self._agents, self._headway = agents, Headway.of(agents)
         self._goes = np.zeros(len(agents), bool)
         #: Metres by which each lets itself lag, as those who stand before it leave no way through.
         self._excused = np.zeros(len(agents), np.float32)

@@ -77,8 +77,9 @@ class Fright:
     ) -> None:
         """Let `seconds` pass, and frighten those who are near the predators (p, 3)."""
         agents, fear = self._agents, self._agents.fear
-        calming = np.float32(seconds / settings["calm_time"]) * self._way_out.calming
-        fear[:] = np.maximum(fear - calming, 0)
+        if fear.max():
+            calming = np.float32(seconds / settings["calm_time"]) * self._way_out.calming
+            fear[:] = np.maximum(fear - calming, 0)
         if self._startle.any():
             self._delay -= np.float32(seconds)
             due = self._delay <= 0
@@ -134,7 +135,8 @@ class Fright:
         agents = self._agents
         for predator in predators:
             self._skirt(wish, predator, settings["fear_radius"])
-        who = np.flatnonzero(agents.fear > 0)
+        if not len(who := np.flatnonzero(agents.fear > 0)):
+            return
         slowest = np.minimum(agents.walk_speed[who], highest[who])
         wish.speed[who] = slowest + (highest[who] - slowest) * np.minimum(agents.fear[who] / 0.7, 1)
         wish.direction[who], wish.insists[who] = self._escape[who], True

@@ -12,11 +12,11 @@ from ...characters.repertoire import Repertoire
 from ...characters.repertoire.table import EXITS, LINKS
 from ...compute.jit import parallel
 from ...compute.randomness import uniforms
-from ...physics.avoidance.bodies import Bodies
-from ...physics.avoidance.neighbourhood import Neighbourhood
 from ...physics.ground import probe
-from . import figure_spacing, footholds, layout, stairs, stepping, treads, words
+from . import figures, footholds, layout, output, stairs, stepping, treads, words
 from .agents import FIRST_FREE_STREAM, Agents, Build
+from .columns import ROW
+from .figure_spacing import Surroundings
 from .looping.cycles import Cycles
 
 _REACTION = 0.3  # s. Agents take up to this long to follow a word that they have heard.
@@ -41,73 +41,61 @@ class Gaits:
         self._has_animals = bool(self._legs.max() > 2)
         self._footholds = np.zeros(count * self._has_animals, footholds.FOOTHOLDS)
         self._footholds["slope"] = self._footholds["ground"] = np.nan
-        self._ends = np.concatenate([treads.foot_ends(table) for table in tables])
+        ends = np.concatenate([treads.foot_ends(table) for table in tables])
         keys = np.arange(count, dtype=np.uint32)
         self._numbers = uniforms(job.settings["seed"], keys, FIRST_FREE_STREAM, 3)
         self._cycles = Cycles(self._tables[2]) if job.period else None
         self._hears = np.zeros(count, bool)
+        self._own = figures.Figures(
+            *(*self._tables, ends, self._figures, self._ramps, self._footings),
+            *(self._numbers[2], self._hears, np.zeros(count, np.float32)),
+        )
         #: By frame, the fraction who do the word at its origin.
         self._shares = np.zeros(job.last_frame - job.first_frame + 1, np.float32)
 
-    def advance(self, agents: Agents, inputs: Chunk, now: float, h: float) -> None:
-        """Follow agents that have just moved for `h` seconds, up to the frame `now`."""
-        job = self._job
-        if job.settings["word"]:
-            self._listen(agents, inputs, now)
-        # Rows are counted from the first frame, so that a resumed bake takes the same ones.
-        done = (now - job.first_frame) / job.fps * self._rate
-        for row in range(int(done - h * self._rate + 1e-6) + 1, int(done + 1e-6) + 1):
-            parallel(
-                stepping.step,
-                len(agents),
-                self._figures,
-                *self._tables,
-                *(agents.character, agents.size, agents.position, agents.velocity, agents.heading),
-                *(self._numbers[2], self._hears, 1 / self._rate, (done - row) / self._rate),
-                math.sqrt(job.settings["size"]),
-                grain=2048,
-            )
-        self.place(agents)
+    def place(self, agents: Agents, floor: probe.Ground, first: int, around: Surroundings) -> None:
+        """Give a figure to each agent that is there from the start. See `advance`."""
+        self._follow(agents, floor, first, around, self._job.first_frame, 0.0)
 
-    def climb(self, agents: Agents, floor: probe.Ground, frame: int) -> None:
-        """Carry the figures over the steps that their agents have taken on the way to a frame."""
-        if len(floor.meshes):
-            units = self._tables[0]["unit"][agents.character] * agents.size
-            moving = agents.position, agents.velocity, agents.slope, agents.present
-            given = self._ramps, floor, units, *moving, frame, 1 / self._job.fps
-            parallel(stairs.follow, len(agents), *given, grain=2048)
-            parallel(
-                treads.follow,
-                len(agents),
-                *(self._footings, self._ramps, self._figures, self._tables[2], self._ends, floor),
-                *(agents.size, units, *moving[:3], frame, 1 / self._job.fps, self._rate),
-                grain=2048,
-            )
+    def advance(
+        self,
+        agents: Agents,
+        inputs: Chunk,
+        frame: int,
+        floor: probe.Ground,
+        first: int,
+        around: Surroundings,
+    ) -> None:
+        """Follow agents that have just moved to a frame. `first` is the first one's body."""
+        if self._job.settings["word"]:
+            self._listen(agents, inputs, frame)
+        h, own = 1 / self._job.fps, self._own
+        self._follow(agents, floor, first, around, frame, h)
         if len(floor.meshes) and self._has_animals:
             parallel(
                 footholds.follow,
                 len(agents),
-                *(self._footholds, self._footings, self._figures, self._tables[2], floor),
-                *(self._legs[agents.character], agents.size, units, agents.position, agents.slope),
-                *(1 / self._job.fps, self._rate),
-                grain=2048,
+                *(self._footholds, own.footings, own.figures, own.links, floor),
+                *(self._legs[agents.character], agents.size, own.units),
+                *(agents.position, agents.slope, h, self._rate),
+                grain=512,
             )
 
-    def keep_clear(
-        self, agents: Agents, first: int, bodies: Bodies, near: Neighbourhood, walls: np.ndarray
+    def _follow(
+        self,
+        agents: Agents,
+        floor: probe.Ground,
+        first: int,
+        around: Surroundings,
+        frame: int,
+        h: float,
     ) -> None:
-        """Hold the figures off their neighbours and walls. `first` is the first agent's body."""
-        given = self._figures, agents.position, first, bodies, near, walls
-        parallel(figure_spacing.keep_clear, len(near.order), *given, grain=2048)
-
-    def place(self, agents: Agents) -> None:
-        """Give a figure to each agent that has just entered."""
-        stepping.place(
-            self._figures,
-            *self._tables,
-            *(agents.character, agents.size, agents.position, agents.velocity, agents.heading),
-            *(agents.present, self._numbers[2], 1 / self._rate),
-        )
+        job, rate = self._job, float(self._rate)
+        # Rows are counted from the first frame, so that a resumed bake takes the same ones.
+        clock = frame, h, rate, (frame - job.first_frame) / job.fps * rate
+        given = self._own, agents.shown, floor, first, around
+        tempo = math.sqrt(job.settings["size"])
+        parallel(figures.advance, len(agents), *given, *clock, tempo, grain=256)
 
     @property
     def figure_rows(self) -> np.ndarray:
@@ -131,19 +119,12 @@ class Gaits:
             *(shares, slowness, _REACTION * job.fps),
         )
 
-    def write(self, agents: Agents, rows: np.ndarray) -> None:
-        """Fill in `columns.GAIT`, and correct the heading and the slope. Every agent has a row."""
-        self.place(agents)
-        characters, _, links = self._tables
-
-        def write_some(start: int, stop: int) -> None:
-            some = slice(start, stop)
-            stepping.write(
-                *(rows[some], self._figures[some], self._footings[some], characters, links),
-                *(agents.character[some], agents.position[some]),
-            )
-
-        parallel(write_some, len(rows), grain=8192)
+    def rows(self, agents: Agents) -> np.ndarray:
+        """Return a frame's row for every agent, entered or not."""
+        rows, own = np.empty(len(agents), ROW), self._own
+        given = rows, agents.shown, own.figures, own.footings, own.characters, own.links
+        parallel(output.write, len(rows), *given, grain=2048)
+        return rows
 
     def state(self) -> Arrays:
         return {

@@ -2,32 +2,33 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from ...base.job import CHUNK_FRAMES, Arrays, Chunk
 from ...cache import flaws
+from ...compute.jit import bare_kernel, parallel
 from ...compute.randomness import uniforms
-from ...physics.avoidance.bodies import Bodies
 from ...physics.avoidance.neighbourhood import Neighbourhood
 from ...physics.avoidance.walkers import Walkers
 from .. import group
-from .agents import Agents
+from .agents import Agents, Shown
 from .arrival import Arrival
 from .columns import BARRED
+from .figure_spacing import Surroundings
 from .following import Following
 from .fright import Fright
 from .gaits import Gaits
 from .layout import LEADER, PREDATORS
-from .output import to_rows
-from .routing import Routes
+from .routing import Guidance, Routes
 from .wishes import Wish, split
 
 #: The random stream of `agents` for the way that those who have nowhere to go face.
 _STREAM = 6
 #: The fields of `Agents` that a frame between two steps has its own values for.
-_SHOWN = ("position", "velocity", "heading", "turn_rate", "slope", "present")
+_SHOWN = ("position", "velocity", "heading", "slope", "present")
 #: Seconds for which an agent looks ahead when it is nearly there.
 _LEAST_HORIZON = 0.4
 #: An agent is on its route while the cosine between that and its wish is above this.
@@ -106,49 +107,33 @@ class Member:
         fleeing = fright.lead_out(wish, way, predators, settings, seconds)
         _dodge(wish, dodges[self.rows], agents.walk_speed, highest)
 
-        rows = self.rows
-        walkers.wish[rows, :2], walkers.wish[rows, 2] = wish.direction, wish.speed
-        walkers.insists[rows] = wish.insists & (wish.speed > 0)
-        along = np.einsum("ij,ij->i", way.direction, wish.direction)
-        on_route = (way.distance > agents.radius) & (along > _ON_ROUTE)
-        errands = self._errands.copy()
-        errands[fleeing] = len(walkers.errand) + rows.start  # No goal has this number.
-        walkers.errand[rows] = np.where(on_route, errands, -1)
-        walkers.remaining[rows] = way.distance
-        walkers.space[rows] = settings["personal_space"] * agents.size
-        # Whoever stands beyond the end of its way is not in it.
-        seconds_left = wish.remaining / np.maximum(wish.speed, np.float32(1e-6))
-        walkers.horizon[rows] = np.clip(seconds_left, _LEAST_HORIZON, settings["look_ahead"])
+        first, own = self.rows.start, (self._errands, agents.radius, agents.size)
+        manners = float(settings["personal_space"]), float(settings["look_ahead"])
+        parallel(_hand_over, len(agents), wish, way, *own, *manners, first, walkers, grain=4096)
+        on_route = first + fleeing[walkers.errand[first + fleeing] >= 0]
+        walkers.errand[on_route] = len(walkers.errand) + first  # No goal has this number.
 
-    def show_start(self) -> None:
+    def show_start(self, around: Surroundings) -> None:
         for name in _SHOWN:
             getattr(self._shown, name)[:] = getattr(self.agents, name)
-        self.gaits.place(self._shown)  # Whether or not this frame is written.
+        # Whether or not this frame is written.
+        self.gaits.place(self._shown, self.routes.floor, self.rows.start, around)
 
-    def show(self, inputs: Chunk, frame: int, rewind: float) -> None:
+    def show(self, inputs: Chunk, frame: int, rewind: float, around: Surroundings) -> None:
         """Show the agents at `frame`, which is `rewind` seconds before the end of the last step."""
-        agents, shown, fps = self.agents, self._shown, self.job.fps
+        agents, shown, fps = self.agents, self._shown, float(self.job.fps)
         self._fright.follow_shocks(inputs, frame)
-        position, heading = shown.position.copy(), shown.heading.copy()
-        shown.position[:], shown.heading[:] = agents.position, agents.heading
-        shown.slope[:], shown.present[:] = agents.slope, agents.present
+        heights = shown.position[:, 2].copy() if rewind else None
+        given = agents.shown, agents.turn_rate, shown.shown, float(rewind), fps
+        parallel(_rewind, len(agents), *given, grain=4096)
         if rewind:
-            shown.position -= agents.velocity * rewind
-            shown.heading[:] = _wrapped(agents.heading - agents.turn_rate * np.float32(rewind))
             self.routes.settle(shown)
-        shown.velocity[:] = (shown.position - position) * fps
-        shown.turn_rate[:] = _wrapped(shown.heading - heading) * fps
-        self.gaits.advance(shown, inputs, frame, 1 / fps)
-        self.gaits.climb(shown, self.routes.floor, frame)
-
-    def keep_figures_clear(self, bodies: Bodies, near: Neighbourhood, walls: np.ndarray) -> None:
-        self.gaits.keep_clear(self._shown, self.rows.start, bodies, near, walls)
+            shown.velocity[:, 2] = (shown.position[:, 2] - heights) * fps
+        self.gaits.advance(shown, inputs, frame, self.routes.floor, self.rows.start, around)
 
     def all_rows(self) -> np.ndarray:
         """Return the frame's row for every agent, entered or not."""
-        rows = to_rows(self._shown)
-        self.gaits.write(self._shown, rows)
-        return rows
+        return self.gaits.rows(self._shown)
 
     def outputs(self, rows: np.ndarray) -> Arrays:
         """Return what to cache of `all_rows`."""
@@ -172,8 +157,54 @@ class Member:
             part.restore(state)
 
 
-def _wrapped(angles: np.ndarray) -> np.ndarray:
-    return angles - np.rint(angles * np.float32(0.5 / np.pi)) * np.float32(2 * np.pi)
+@bare_kernel
+def _hand_over(
+    start: int,
+    stop: int,
+    wish: Wish,
+    way: Guidance,
+    errands: np.ndarray,
+    radius: np.ndarray,
+    size: np.ndarray,
+    space: float,
+    look_ahead: float,
+    first: int,
+    walkers: Walkers,
+) -> None:
+    """Tell the walkers, from the row `first` on, what the agents have decided."""
+    for k in range(start, stop):
+        i, x, y, speed = first + k, wish.direction[k, 0], wish.direction[k, 1], wish.speed[k]
+        walkers.wish[i, 0], walkers.wish[i, 1], walkers.wish[i, 2] = x, y, speed
+        walkers.insists[i] = wish.insists[k] and speed > 0
+        along = way.direction[k, 0] * x + way.direction[k, 1] * y
+        on_route = way.distance[k] > radius[k] and along > _ON_ROUTE
+        walkers.errand[i] = errands[k] if on_route else -1
+        walkers.remaining[i], walkers.space[i] = way.distance[k], space * size[k]
+        # Whoever stands beyond the end of its way is not in it.
+        seconds_left = wish.remaining[k] / max(speed, 1e-6)
+        walkers.horizon[i] = min(max(seconds_left, _LEAST_HORIZON), look_ahead)
+
+
+@bare_kernel
+def _rewind(
+    start: int,
+    stop: int,
+    agents: Shown,
+    turn_rate: np.ndarray,
+    shown: Shown,
+    seconds: float,
+    fps: float,
+) -> None:
+    """Move `shown` on by a frame, to where the agents were so many seconds ago."""
+    for i in range(start, stop):
+        for axis in range(3):
+            at = agents.position[i, axis] - agents.velocity[i, axis] * seconds
+            shown.velocity[i, axis] = (at - shown.position[i, axis]) * fps
+            shown.position[i, axis] = at
+        heading = agents.heading[i] - turn_rate[i] * seconds
+        shown.heading[i] = heading - math.tau * np.rint(heading * (1 / math.tau))
+        shown.slope[i, 0], shown.slope[i, 1] = agents.slope[i, 0], agents.slope[i, 1]
+        shown.present[i] = agents.present[i]
 
 
 def _motion(inputs: Chunk, name: str, now: float) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ...compute.jit import bare_helper, bare_kernel, kernel
+from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.randomness import uniforms
 from ...physics.avoidance.neighbourhood import Neighbourhood
 
@@ -18,8 +18,12 @@ _SPARE = 1.2
 _STREAM = 4
 #: The least pitch, in the least distances between places. A tighter lattice would not melt.
 _LOOSE = 1.15
-#: The random moves that each place tries, and in pitches the longest, and how far it may stray.
-_MOVES, _MOVE, _STRAY = 24, 0.4, 0.95
+#: The rounds of melting, and the random moves that each place tries in one.
+_ROUNDS, _MOVES = 4, 6
+#: In pitches: the longest move, and how far a place may stray.
+_MOVE, _STRAY = 0.4, 0.95
+#: The rows in a stripe. Every other stripe melts at once, since no place feels across one.
+_STRIPE = 4
 #: To pass through a place that is taken costs as much as this many places of depth gain.
 _THREADING = 3.0
 #: A newcomer looks along these angles from the way that it came.
@@ -53,7 +57,10 @@ class Places:
             self._keep_on_goal(points, cell)
             places = np.ascontiguousarray(self._in_cells(self.points))
             least = max(pitches[0] / pitch, 0.6)
-            _melt(self.cells, places, least, np.random.default_rng(seed).random(4097) * 2 - 1)
+            numbers = np.random.default_rng(seed).random(4097) * 2 - 1
+            pairs, grain = -(-shape[0] // (2 * _STRIPE)), 1 + 64 // shape[1]
+            for turn in range(2 * _ROUNDS):
+                parallel(_melt, int(pairs), self.cells, places, least, numbers, turn, grain=grain)
             self.points = self._corner + places * pitch
 
     def _in_cells(self, points: np.ndarray) -> np.ndarray:
@@ -124,28 +131,58 @@ def _may_stand(
 
 
 @bare_kernel
-def _melt(cells: np.ndarray, places: np.ndarray, least: float, numbers: np.ndarray) -> None:
-    """Move the places, in cells, as a liquid of hard discs. `numbers` are random, from -1 to 1."""
-    drawn = 0
-    for _ in range(_MOVES):
-        for i in range(cells.shape[0]):
-            for j in range(cells.shape[1]):
-                if cells[i, j] != _NO_PLACE:
-                    own, drawn = i * cells.shape[1] + j, (drawn * 25173 + 13849) & 0xFFFFFF
-                    x = places[own, 0] + _MOVE * numbers[drawn >> 12]
-                    y = places[own, 1] + _MOVE * numbers[(drawn >> 12) + 1]
-                    if _may_stand(cells, places, i, j, x, y, least):
-                        places[own, 0], places[own, 1] = x, y
+def _melt(
+    start: int,
+    stop: int,
+    cells: np.ndarray,
+    places: np.ndarray,
+    least: float,
+    numbers: np.ndarray,
+    turn: int,
+) -> None:
+    """Move the places, in cells, as a liquid of hard discs. `numbers` are random, from -1 to 1.
+
+    Of each pair of stripes, it is the first's `turn` if that is even.
+    """
+    for pair in range(start, stop):
+        top, drawn = (2 * pair + turn % 2) * _STRIPE, pair * 7_368_787 + turn * 2_750_159
+        for _ in range(_MOVES):
+            for i in range(top, min(top + _STRIPE, cells.shape[0])):
+                for j in range(cells.shape[1]):
+                    if cells[i, j] != _NO_PLACE:
+                        own, drawn = i * cells.shape[1] + j, (drawn * 25173 + 13849) & 0xFFFFFF
+                        x = places[own, 0] + _MOVE * numbers[drawn >> 12]
+                        y = places[own, 1] + _MOVE * numbers[(drawn >> 12) + 1]
+                        if _may_stand(cells, places, i, j, x, y, least):
+                            places[own, 0], places[own, 1] = x, y
+
+
+@bare_helper
+def _steps_within(x: float, dx: float, size: int) -> tuple[float, float]:
+    """Return the half steps between which a ray is from 0 to `size` along an axis, and one more."""
+    dx = math.copysign(max(abs(dx), 1e-9), dx)
+    one, other = -2 * x / dx, 2 * (size - x) / dx
+    return min(one, other) - 1, max(one, other) + 1
 
 
 @bare_helper
 def _farthest_free(
-    cells: np.ndarray, x: float, y: float, angle: float, depth: float
+    cells: np.ndarray, x: float, y: float, angle: float, depth: float, needed: float
 ) -> tuple[int, float]:
-    """Return the best free cell on a ray, and its depth in the goal less the cost of the way."""
+    """Return the best free cell on a ray, and its depth in the goal less the cost of the way.
+
+    It gives up as soon as that could not come to what is `needed`.
+    """
     found, best, dx, dy = -1, -np.inf, math.cos(angle), math.sin(angle)
     inside, cost = 0.0, 0.0
-    for step in range(int(2 * (depth + max(cells.shape)))):
+    along_x, along_y = _steps_within(x, dx, cells.shape[0]), _steps_within(y, dy, cells.shape[1])
+    first = max(along_x[0], along_y[0], 0.0)
+    last = min(along_x[1], along_y[1], 2 * (depth + max(cells.shape)) - 1)
+    if first > min(last, 2 * depth + 1):
+        return found, best
+    for step in range(int(first), int(last) + 1):
+        if min(inside + (last + 1 - step) / 2, depth + 0.5) - cost < needed:
+            break
         i, j = math.floor(x + dx * step / 2), math.floor(y + dy * step / 2)
         within = 0 <= i < cells.shape[0] and 0 <= j < cells.shape[1]
         state = cells[i, j] if within else _NO_PLACE
@@ -191,17 +228,20 @@ def _claim(
     for item in range(min(len(starts), free)):
         x, y, found, best = starts[item, 0], starts[item, 1], -1, -np.inf
         for ray in rays:
-            cell, reached = _farthest_free(cells, x, y, angles[item] + ray, depth)
-            score = reached - abs(reached) * (1 - math.cos(ray)) / 2
+            aside = (1 - math.cos(ray)) / 2
+            needed = best / (1 - aside) if best > 0 else -np.inf
+            cell, reached = _farthest_free(cells, x, y, angles[item] + ray, depth, needed)
+            score = reached - abs(reached) * aside
             if cell >= 0 and score > best:
                 found, best = cell, score
         claimed[item] = found = found if found >= 0 else _nearest_free(cells, x, y)
         cells[found // cells.shape[1], found % cells.shape[1]] = _TAKEN
 
 
-@kernel
+@bare_kernel
 def exchange(
-    holders: np.ndarray,
+    going: np.ndarray,
+    may_swap: np.ndarray,
     near: Neighbourhood,
     first: int,
     position: np.ndarray,
@@ -210,17 +250,15 @@ def exchange(
     stands: np.ndarray,
     held_up: np.ndarray,
     pitch: float,
-) -> np.ndarray:
-    """Swap the places of neighbours among `holders` whose ways cross. Return a mask of them.
+    swapped: np.ndarray,
+) -> None:
+    """Swap the places of those `going` with neighbours' whose ways cross, and mark the `swapped`.
 
     Each swap lowers the sum of the squared distances, as in optimal transport, so whoever is in
     front gets the deeper place. One who stands moves on only for one who is `held_up`.
     """
-    may_swap, swapped = np.zeros(len(claim), np.bool_), np.zeros(len(claim), np.bool_)
-    for i in holders:
-        may_swap[i] = True
-    for i in holders:
-        if stands[i] or swapped[i]:
+    for i in going:
+        if swapped[i]:
             continue
         partner, most = -1, 0.3 * pitch * pitch
         for slot in range(near.counts[first + i]):
@@ -235,4 +273,3 @@ def exchange(
                 place[i, axis], place[partner, axis] = place[partner, axis], place[i, axis]
             claim[i], claim[partner] = claim[partner], claim[i]
             swapped[i], swapped[partner], stands[partner] = True, True, False
-    return swapped

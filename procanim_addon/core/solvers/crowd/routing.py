@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.job import Arrays, Chunk
-from ...compute.jit import bare_kernel, parallel
+from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...physics.ground import probe
 from ...physics.navigation import clearance, crowding, marching
 from ...physics.navigation.scenery import Walker
@@ -20,6 +20,7 @@ from .agents import Agents
 from .layout import LEADER
 from .spawning import Places
 from .terrain import Terrain
+from .wishes import dot
 
 #: The seconds between two looks at what has moved, and between two at who is held up.
 _MOVED_PERIOD, _JAM_PERIOD = 0.25, 0.75
@@ -41,6 +42,20 @@ _NOTICED = 0.15
 _LEAVING_TIME = 4.0
 
 
+@bare_helper
+def settle_one(
+    floor: probe.Ground, walker: Walker, position: np.ndarray, slope: np.ndarray, k: int
+) -> None:
+    """Do `Routes.settle` for the agent `k`. For kernels."""
+    x, y, z = position[k, 0], position[k, 1], position[k, 2]
+    height, nx, ny, nz = probe.under(floor, x, y, z + walker.max_step + 0.01)
+    if abs(height - z) <= walker.height:
+        position[k, 2] = height
+        # A stair's bevel is no slope to lean with.
+        if nx * nx + ny * ny <= (walker.max_grade * nz) ** 2:
+            slope[k, 0], slope[k, 1] = -nx / nz, -ny / nz
+
+
 @bare_kernel
 def _settle(
     start: int,
@@ -51,13 +66,7 @@ def _settle(
     slope: np.ndarray,
 ) -> None:
     for k in range(start, stop):
-        x, y, z = position[k, 0], position[k, 1], position[k, 2]
-        height, nx, ny, nz = probe.under(floor, x, y, z + walker.max_step + 0.01)
-        if abs(height - z) <= walker.height:
-            position[k, 2] = height
-            # A stair's bevel is no slope to lean with.
-            if nx * nx + ny * ny <= (walker.max_grade * nz) ** 2:
-                slope[k, 0], slope[k, 1] = -nx / nz, -ny / nz
+        settle_one(floor, walker, position, slope, k)
 
 
 class Guidance(NamedTuple):
@@ -175,8 +184,8 @@ class Routes:
         """Return the guidance at the frame `now`."""
         self._matrices, position = areas.goal_matrices(inputs, now), agents.position
         centres = self.goal_centres
-        ends = [(column.min(), column.max()) for column in position.T]
-        if self._terrain.follow(inputs, np.vstack([np.transpose(ends), centres])):
+        ends = [(column.min(), column.max()) for column in position.T[:2]]
+        if self._terrain.follow(inputs, np.vstack([np.transpose(ends), centres[:, :2]])):
             self._forget(inputs, now)
             self._unbar()
         elif now >= self._next_look:
@@ -185,9 +194,12 @@ class Routes:
         for goal, chosen in self._bound.items():
             is_straight = self._goes_straight(goal, position, chosen, centres[goal])
             if not is_straight.all():
-                self._read(goal, position, chosen[~is_straight], way)
+                self._read(
+                    goal, position, chosen[~is_straight] if is_straight.any() else chosen, way
+                )
                 # With no route, as to a leader who flies over a wall, they go as near as they can.
-                is_lost = np.isinf(way.distance[chosen])
+                is_lost = np.isinf(way.distance)
+                is_lost = is_lost[chosen] if is_lost.any() else np.zeros(len(chosen), bool)
                 is_straight |= is_lost
                 if self._has_leader:
                     self.barred[chosen[~is_lost]] = False
@@ -247,7 +259,7 @@ class Routes:
             self._fields[goal] = marching.march(terrain.grid, cost, region)
         way = way or Guidance(np.empty((count, 2), np.float32), np.empty(count, np.float32))
         tables = terrain.grid, self._fields[goal], position, chosen, way.distance, way.direction
-        parallel(marching.read, len(chosen), *tables, grain=1024)
+        parallel(marching.read, len(chosen), *tables, grain=512)
         return way
 
     def _period(self, least: float, inputs: Chunk) -> float:
@@ -298,19 +310,20 @@ class Routes:
         terrain, settings = self._terrain, inputs.settings_at(now)
         usual = agents.pace * settings["speed"] if settings["speed"] else agents.walk_speed
         wished = usual * settings["pace"]
-        progress = (agents.velocity[:, :2] * way.direction).sum(axis=1)
+        progress = dot(agents.velocity, way.direction)
         delay = np.clip((wished - progress) / np.maximum(wished, 1e-6), 0, 1)
         # One who slows from a run is hardly in the way, and runners cannot turn sharply.
         delay **= np.clip(wished / np.maximum(agents.walk_speed, 1e-6), 1, 4)
         is_held = agents.present & (delay > 0) & (way.distance > 2 * terrain.walker.height)
         is_held &= agents.fear < 0.1
         footprint = 4 * agents.radius * (agents.radius + agents.half_length)
-        room = self.walls(agents.position[is_held])[0] / (_NARROWS * terrain.walker.height)
+        held = agents.position.compress(is_held, axis=0)
+        room = self.walls(held)[0] / (_NARROWS * terrain.walker.height)
         weights = _JAM_COST * (delay * footprint)[is_held] * np.clip(2 - room, 0, 1)
         reach = _JAM_REACH * float(np.sqrt(footprint.max()))
         if not weights.any() and not self._jam.any():
             return
-        jam = crowding.density(terrain.grid, agents.position[is_held], weights, reach)
+        jam = crowding.density(terrain.grid, held, weights, reach)
         jam = _JAM_MEMORY * self._jam + (1 - _JAM_MEMORY) * jam
         if np.abs(jam - self._jam).max(initial=0) > _NOTICED:
             self._jam, self._fields = jam, {}

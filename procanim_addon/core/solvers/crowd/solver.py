@@ -17,10 +17,11 @@ from ...physics.avoidance.courses import choose_courses
 from ...physics.avoidance.neighbourhood import Neighbourhood, find_neighbours
 from ...physics.avoidance.parting import part
 from ...physics.avoidance.walkers import new_walkers
-from ...physics.avoidance.walking import set_off, walk, within_reach
+from ...physics.avoidance.walking import keep_within_reach, set_off, walk
 from .. import group
 from .agents import CHANGING, joined, new_agents, rows_of
 from .entering import admit
+from .figure_spacing import Surroundings
 from .gaits import Gaits
 from .looping import plan
 from .looping.loop import Loop
@@ -30,6 +31,8 @@ from .walls import Walls
 
 #: Steps a second, and how often in a second the agents look round and decide.
 _STEP_RATE, _DECISION_RATE = 24, 8
+#: The agents are sorted for the search of neighbours once in so many decisions.
+_SORTING_PERIOD = 4
 #: How often crowds that start on top of each other are parted, at most.
 _STARTING_ROUNDS = 50
 
@@ -51,6 +54,8 @@ class Solver:
         chunks = group.member_chunks(first, self._jobs)
         self._add_members(chunks)
         agents = self.agents
+        self._longest = 2 * (agents.radius + agents.half_length).max()
+        self._fastest_walk = agents.walk_speed.max()
         facing = np.stack([np.cos(agents.heading), np.sin(agents.heading)], axis=1)
         sizes = (each.copy() for each in (agents.radius, agents.half_length, agents.height))
         self._bodies = Bodies(agents.position, facing, *sizes)
@@ -82,14 +87,15 @@ class Solver:
         now, walls = self._job.first_frame, self._walls
         for _ in range(_STARTING_ROUNDS):
             self._find_neighbours()
-            walls.hold(self._near.order)
+            walls.hold(0.0)
             walls.follow_movers(first, now, now, 0.0)
             if part(self._bodies, self._near, walls.lines):
                 break
         self._decide(chunks, now, 0.0, starting=True)
         for member in self.members:
             member.routes.settle(member.agents)
-            member.show_start()
+            member.show_start(Surroundings(self._bodies, self._near, walls.lines))
+        walls.before[:] = self.agents.position
 
     def advance(self, frame: int, inputs: Chunk) -> None:
         if self._loop is None:
@@ -97,6 +103,7 @@ class Solver:
             return
         if self._loop.is_busy:
             self._loop.depart()
+            self._walls.before[:] = self.agents.position
             self._solve_frame(frame, inputs)
         self._loop.arrive(frame + 1)
 
@@ -105,25 +112,21 @@ class Solver:
         due = round((frame + 1 - job.first_frame) * self._rate / job.fps, 6)
         while self._steps < due:
             self._step(inputs, chunks, frame)
+        around = Surroundings(self._bodies, self._near, self._walls.lines)
         for member, own in zip(self.members, chunks, strict=True):
-            member.show(own, frame + 1, (self._steps - due) / self._rate)
-            member.keep_figures_clear(self._bodies, self._near, self._walls.lines)
+            member.show(own, frame + 1, (self._steps - due) / self._rate, around)
 
     def _step(self, inputs: Chunk, chunks: list[Chunk], frame: int) -> None:
         """Decide if that is due, walk, part what overlaps, and keep to the walls and the ground."""
-        h, agents, walls = 1 / self._rate, self.agents, self._walls
+        h, walls = 1 / self._rate, self._walls
         now = max(self._job.first_frame + self._steps * self._job.fps / self._rate, frame)
         walls.follow_movers(inputs, frame, now, h)
         if self._steps and self._steps % self._steps_a_decision == 0:
             self._decide(chunks, now, self._steps_a_decision * h)
-        before = agents.position.copy()
         walk(self._bodies, self._near, self._walkers, walls.lines, h)
-        walls.shove(before, h)
+        walls.shove(h)
         part(self._bodies, self._near, walls.lines)
-        walls.hold(self._near.order)
-        for member in self.members:
-            member.routes.settle(member.agents)
-        agents.velocity[:] = (agents.position - before) * self._rate
+        walls.hold(self._rate)
         self._steps += 1
 
     def _decide(
@@ -131,8 +134,10 @@ class Solver:
     ) -> None:
         """Let agents enter, find their neighbours, and choose their courses."""
         bodies, walkers, present = self._bodies, self._walkers, self.agents.present
-        entries = np.concatenate([member.entries for member in self.members])
-        new = np.flatnonzero(~present & (entries <= now + 1e-6))
+        new = np.flatnonzero(~present)
+        if len(new):
+            entries = np.concatenate([member.entries for member in self.members])
+            new = new[entries[new] <= now + 1e-6]
         new = admit(bodies, present, new) if len(new) else new
         self._find_neighbours()
         for index, (member, own) in enumerate(zip(self.members, chunks, strict=True)):
@@ -147,13 +152,13 @@ class Solver:
             bodies.facing[walkers.speed > 0] = walkers.wish[walkers.speed > 0, :2]
         choose_courses(bodies, self._near, walkers, self._walls.lines)
         set_off(bodies, self._near, walkers, np.flatnonzero(present) if starting else new)
-        self._near = within_reach(bodies, self._near, walkers, self._steps_a_decision / self._rate)
+        keep_within_reach(bodies, self._near, walkers, self._steps_a_decision / self._rate)
 
     def _find_neighbours(self) -> None:
-        agents = self.agents
-        fastest = max(agents.walk_speed.max(), self._walkers.wish[:, 2].max())
-        reach = 2 * (agents.radius + agents.half_length).max() + 4 * fastest
-        self._near = find_neighbours(self._bodies, np.flatnonzero(agents.present), float(reach))
+        fastest = max(self._fastest_walk, self._walkers.wish[:, 2].max())
+        recent = self._near if self._steps // self._steps_a_decision % _SORTING_PERIOD else None
+        reach, present = float(self._longest + 4 * fastest), np.flatnonzero(self.agents.present)
+        self._near = find_neighbours(self._bodies, present, reach, recent)
 
     def outputs(self) -> Arrays:
         if self._loop:
@@ -187,7 +192,7 @@ class Solver:
         for name, array in self._arrays().items():
             array[:] = state[name]
         self._near = Neighbourhood(*(state[f"near.{n}"].copy() for n in Neighbourhood._fields))
-        self._steps = int(state["steps"])
+        self._steps, self._walls.before[:] = int(state["steps"]), self.agents.position
         if self._loop:
             self._loop.restore(state)
         for member, own in zip(self.members, group.split(state, len(self.members)), strict=True):

@@ -116,16 +116,18 @@ class Places:
     def _standing(self, points: np.ndarray, region: Region) -> np.ndarray:
         """Return those of some points that have room in a region, at the height of its floor."""
         grid = self._terrain.grid
-        x, y, cell, nx, _ = grid.lattice
-        i, j = np.rint((points[:, :2] - (x, y)) / cell).astype(np.int64).T
-        columns = grid.column[region.nodes]
-        at = np.minimum(np.searchsorted(columns, j * nx + i), len(columns) - 1)
-        points = np.c_[points[:, :2], grid.z[region.nodes[at]]][columns[at] == j * nx + i]
+        x, y, cell, nx, ny = grid.lattice
+        heights = np.full(nx * ny + 2, np.nan, np.float32)  # The ends are for points off the grid.
+        heights[grid.column[region.nodes] + 1] = grid.z[region.nodes]
+        columns = np.rint((points[:, 1] - y) / cell) * nx + np.rint((points[:, 0] - x) / cell)
+        points = np.array(points, float)
+        points[:, 2] = z = heights.take(columns.astype(np.int64) + 1, mode="clip")
+        points = points.compress(~np.isnan(z), axis=0)
         return self._clear_of_walls(points)
 
     def _clear_of_walls(self, points: np.ndarray) -> np.ndarray:
-        points = points[clearance.from_walls(self._terrain.grid, points)[0] >= self._length / 2]
-        return points[~self._terrain.is_taken(points)]
+        is_clear = clearance.from_walls(self._terrain.grid, points)[0] >= self._length / 2
+        return points.compress(is_clear & ~self._terrain.is_taken(points), axis=0)
 
     def _scatter(
         self, index: int, area: Area, region: Region, size: float, wanted: int, least: float

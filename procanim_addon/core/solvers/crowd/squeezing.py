@@ -8,6 +8,7 @@ import numpy as np
 
 from ...physics.avoidance.bodies import Bodies
 from .routing import Routes
+from .wishes import dot
 
 if TYPE_CHECKING:
     from .movers import Movers
@@ -42,14 +43,14 @@ def squeeze(
     # Looking a little ahead finds the wall that it is driven at, even in a corner.
     ahead[:, :2] += away * (0.5 * own.radius[:, None])
     clearance, backing = routes.walls(ahead)
-    behind = clearance - 0.5 * own.radius - own.half_length * np.abs(_dot(own.facing, backing))
+    behind = clearance - 0.5 * own.radius - own.half_length * np.abs(dot(own.facing, backing))
     is_open = np.isinf(gaps)
     gaps[is_open] = 0
     later = np.where(is_open, 0, movers.gaps(own, chosen, h)[0])
     closing = np.maximum(gaps - later, 0) / h
-    by_mover = ~is_open[1] & (_dot(away, normals[1]) < _OPPOSED) & (gaps[1] < behind)
+    by_mover = ~is_open[1] & (dot(away, normals[1]) < _OPPOSED) & (gaps[1] < behind)
     behind[by_mover], backing[by_mover] = gaps[1, by_mover], normals[1, by_mover]
-    is_pinned = _dot(away, backing) < _OPPOSED
+    is_pinned = dot(away, backing) < _OPPOSED
     speed = np.maximum(closing[0] + closing[1] * by_mover, 1e-6)
     seconds = np.where(is_pinned, np.maximum((gaps[0] + behind) / speed, h), np.inf)
     is_dodging = dodges[who].any(axis=1)
@@ -93,7 +94,3 @@ def _exits(
     ends[:, :2] += (along[:, None] * (exits * (1, -1))[..., None]).reshape(-1, 2)
     is_clear = routes.in_sight(starts, ends, 0.0).reshape(count, 2)
     return np.where(is_past.any(axis=2) & is_clear, exits, np.inf)
-
-
-def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", a, b)

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.jit import bare_helper, routine
 from ...physics.ground import probe
 
 #: For each agent, in metres.
@@ -44,7 +44,7 @@ def _step_ahead(
     return step if abs(step - bend / 2) > abs(bend) * _ROUGH else 0.0
 
 
-@bare_kernel
+@routine
 def follow(
     start: int,
     stop: int,
@@ -76,6 +76,8 @@ def follow(
             point = position[i, 0] + way[0], position[i, 1] + way[1], z + way[2]
             step = _step_ahead(floor, point, point[2] + HIGHEST_STEP * unit, way)
             ramp.ahead = step if LEAST_STEP * unit < abs(step) < HIGHEST_STEP * unit else 0.0
+        if ramp.ahead == 0 and ramp.lift == 0 and ramp.grade_x == 0 and ramp.grade_y == 0:
+            continue
         share = 1 - math.exp(-max(speed, _SETTLING * unit) * h / reach)
         grade = (ramp.ahead - ramp.lift) / reach * min(speed / (_SETTLING * unit), 1.0)
         ramp.lift += (ramp.ahead - ramp.lift) * share

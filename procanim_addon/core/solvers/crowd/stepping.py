@@ -22,9 +22,8 @@ from ...characters.repertoire.table import (
     SLOWER,
     STANDING,
 )
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.jit import bare_helper, bare_kernel, routine
 from ...compute.vectors import Record
-from .columns import HEADING_UNIT, SHIFT_UNIT, SLOPE_UNIT
 
 #: What is kept for each agent.
 FIGURE = np.dtype(
@@ -76,8 +75,10 @@ def _wrapped(angle: float) -> float:
     return angle - 2 * math.pi * np.rint(angle / (2 * math.pi))
 
 
-@bare_kernel
+@routine
 def place(
+    start: int,
+    stop: int,
     figures: np.ndarray,
     characters: np.ndarray,
     strides: np.ndarray,
@@ -92,7 +93,7 @@ def place(
     h: float,
 ) -> None:
     """Give each agent that has just entered a figure, in the stride that is nearest its speed."""
-    for i in range(len(figures)):
+    for i in range(start, stop):
         figure = figures[i]
         if figure.row >= 0 or not present[i]:
             continue
@@ -154,7 +155,7 @@ def _pivot(old: Record, new: Record, planted: int) -> tuple[float, float, float,
     return ax * share, ay * share, bx * share, by * share
 
 
-@bare_kernel
+@routine
 def step(
     start: int,
     stop: int,
@@ -300,34 +301,3 @@ def hear(
         distance = math.sqrt((position[i, 0] - origin[0]) ** 2 + (position[i, 1] - origin[1]) ** 2)
         then = len(shares) - 1 - int(distance * frames_a_metre + numbers[1, i] * reaction_frames)
         hears[i] = then >= 0 and numbers[0, i] < shares[then] and fear[i] < _AFRAID
-
-
-@bare_helper
-def _short(value: float) -> float:
-    return min(max(np.rint(value), -32767), 32767)
-
-
-@bare_kernel
-def write(
-    rows: np.ndarray,
-    figures: np.ndarray,
-    footings: np.ndarray,
-    characters: np.ndarray,
-    links: np.ndarray,
-    character: np.ndarray,
-    position: np.ndarray,
-) -> None:
-    """Fill in the gait's columns of a frame, and the heading and the slope that are shown."""
-    for i in range(len(rows)):
-        figure, footing, row = figures[i], footings[i], rows[i]
-        if figure.row < 0:
-            continue
-        link = links[figure.row]
-        row.pose = figure.row - characters[character[i]].first
-        row.clip, row.clip_frame = link.clip, link.clip_frame
-        row.heading = _short(figure.heading * HEADING_UNIT)
-        row.shift_x = _short((figure.x - position[i, 0]) * SHIFT_UNIT)
-        row.shift_y = _short((figure.y - position[i, 1]) * SHIFT_UNIT)
-        row.lift = _short(footing.lift * SHIFT_UNIT)
-        row.slope_x = _short(row.slope_x + footing.grade_x * SLOPE_UNIT)
-        row.slope_y = _short(row.slope_y + footing.grade_y * SLOPE_UNIT)

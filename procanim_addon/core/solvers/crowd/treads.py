@@ -13,7 +13,7 @@ import numpy as np
 
 from ...characters import quaternions
 from ...characters.repertoire import Repertoire
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.jit import bare_helper, routine
 from ...compute.vectors import Record
 from ...physics.ground import probe
 from .stairs import HIGHEST_STEP, LEAST_STEP
@@ -136,7 +136,7 @@ def _grade(own: Record, link: Record, ends: np.ndarray, rise: float, unit: float
     return (low + high) / 2
 
 
-@bare_kernel
+@routine
 def follow(
     start: int,
     stop: int,
@@ -160,6 +160,11 @@ def follow(
         own, ramp, figure, unit, scale = footings[i], ramps[i], figures[i], units[i], size[i]
         if figure.row < 0:
             continue
+        is_near = abs(ramp.lift) + abs(ramp.ahead) > LEAST_STEP * unit / 4
+        looks = not is_near and (i + frame) % _LOOK_EVERY == 0
+        if not (is_near or looks or own.alert > 0):
+            own.lift, own.grade_x, own.grade_y = ramp.lift, ramp.grade_x, ramp.grade_y
+            continue
         link, cos, sin = links[figure.row], math.cos(figure.heading), math.sin(figure.heading)
         # The ground's own slope, ahead and to the left, and its plane's height at the figure.
         ahead, left = slope[i, 0] * cos + slope[i, 1] * sin, slope[i, 1] * cos - slope[i, 0] * sin
@@ -167,8 +172,7 @@ def follow(
         plane += slope[i, 1] * (figure.y - position[i, 1])
         level, usual = plane + ramp.lift, ramp.grade_x * cos + ramp.grade_y * sin
 
-        is_near = abs(ramp.lift) + abs(ramp.ahead) > LEAST_STEP * unit / 4
-        if not is_near and (i + frame) % _LOOK_EVERY == 0:
+        if looks:
             reach = _LOOK_AHEAD * unit
             # A sharp hill counts too, as the plane under the agent is no guide to the feet there.
             x, y, z = figure.x + cos * reach, figure.y + sin * reach, plane + ahead * reach

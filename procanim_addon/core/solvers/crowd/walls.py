@@ -10,9 +10,13 @@ import numpy as np
 from ...base.job import Chunk, Job
 from ...compute.jit import bare_kernel, parallel
 from ...physics.avoidance.bodies import NO_WALL, Bodies
-from ...physics.avoidance.parting import leave_walls
+from ...physics.avoidance.parting import behind_walls
+from ...physics.ground.probe import Ground
+from ...physics.navigation.clearance import wall_at
+from ...physics.navigation.grid import FAR, Grid
 from .. import group
 from .member import Member
+from .routing import settle_one
 from .squeezing import squeeze
 from .wishes import split
 
@@ -29,10 +33,11 @@ class Walls:
 
     def __init__(self, job: Job, members: list[Member], bodies: Bodies) -> None:
         self._job, self._members, self._bodies = job, members, bodies
+        self._used = [group.colliders_used(member.job) for member in members]
         self._origin = bodies.position[0].copy()
         # Points along the spine, close enough that the end of a wall cannot poke in between.
         each_way = min(math.ceil((bodies.half_length / bodies.radius).max()), _MAX_EACH_WAY)
-        self._ends = sorted((k / max(each_way, 1) for k in range(-each_way, each_way + 1)), key=abs)
+        self._ends = np.array(sorted(range(-each_way, each_way + 1), key=abs)) / max(each_way, 1)
         self._lines = np.tile(NO_WALL, (len(self._ends) + 2, len(bodies.radius), 1))
         self.fixed = self._lines[: len(self._ends)]
         #: Those that are in use.
@@ -42,16 +47,20 @@ class Walls:
         #: (n, 2): the least velocity with which each must go to be out before it is pinned, or 0.
         self.shoves = np.zeros_like(self.dodges)
         self._movers: Movers | None = None
+        #: Where the bodies were after the last `hold`. Whoever moves one by hand moves this too.
+        self.before = bodies.position.copy()
 
     def follow_movers(self, inputs: Chunk, frame: int, now: float, h: float) -> None:
         """Find where the moving colliders will be, `h` seconds after the frame `now`."""
         chosen = [
-            np.flatnonzero(group.colliders_used(member.job) & ~member.routes.fixed)
-            for member in self._members
+            np.flatnonzero(used & ~member.routes.fixed)
+            for used, member in zip(self._used, self._members, strict=True)
         ]
-        self.shoves[:] = 0
+        if self.lines is not self.fixed:
+            self.shoves[:] = 0
         if not any(map(len, chosen)):
-            self.lines, self.dodges[:] = self.fixed, 0
+            if self.lines is not self.fixed:
+                self.lines, self.dodges[:] = self.fixed, 0
             return
         if self._movers is None:
             from .movers import Movers  # Only here, so that a still set loads none of its kernels.
@@ -69,48 +78,66 @@ class Walls:
                 args = member.routes, h, self.dodges, self.shoves
                 squeeze(bodies, who, self._movers, own, *args)
 
-    def shove(self, before: np.ndarray, h: float) -> None:
-        """Make up what the step from `before` lacks to get those about to be pinned out in time."""
+    def shove(self, h: float) -> None:
+        """Make up what the step lacks to get those about to be pinned out in time."""
         if self.lines is not self.fixed and len(who := np.flatnonzero(self.shoves.any(axis=1))):
             position, (out, speed) = self._bodies.position, split(self.shoves[who])
-            made = ((position[who] - before[who])[:, :2] * out).sum(axis=1)
+            made = ((position[who] - self.before[who])[:, :2] * out).sum(axis=1)
             position[who, :2] += out * np.maximum(speed * h - made, 0)[:, None]
 
-    def hold(self, order: np.ndarray) -> None:
-        """Find the fixed walls where the bodies in `order` now are, and move them out of those."""
-        moves: list[float] = []
+    def hold(self, rate: float) -> None:
+        """End a step: move the agents out of the fixed walls and onto the floor.
 
-        def leave(start: int, stop: int) -> None:
-            moves.append(leave_walls(self._bodies.position, order[start:stop], self.fixed))
-
-        for _ in range(2):
-            self._find_fixed()
-            moves.clear()
-            parallel(leave, len(order), grain=16384)
-            if max(moves, default=0) < _NOTICEABLE:
-                break
-
-    def _find_fixed(self) -> None:
-        bodies = self._bodies
+        Their velocity becomes `rate` times their way since the last call.
+        """
         for member in self._members:
-            rows = member.rows
-            position = points = bodies.position[rows]
-            for lines, end in zip(self.fixed, self._ends, strict=True):
-                if end:
-                    points = position.copy()
-                    points[:, :2] += bodies.facing[rows] * (end * bodies.half_length[rows, None])
-                _set_lines(position, bodies.radius[rows], *member.routes.walls(points), lines[rows])
+            agents, terrain, rows = member.agents, member.routes.terrain, member.rows
+            parallel(
+                _hold,
+                len(agents),
+                *(terrain.grid, terrain.floor, self._bodies, rows.start, self._ends, self.fixed),
+                *(agents.present, agents.position, agents.slope, agents.velocity),
+                *(self.before[rows], float(rate)),
+                grain=512,
+            )
 
 
 @bare_kernel
-def _set_lines(
-    position: np.ndarray,
-    radius: np.ndarray,
-    clearance: np.ndarray,
-    away: np.ndarray,
+def _hold(
+    start: int,
+    stop: int,
+    grid: Grid,
+    floor: Ground,
+    bodies: Bodies,
+    first: int,
+    ends: np.ndarray,
     lines: np.ndarray,
+    present: np.ndarray,
+    position: np.ndarray,
+    slope: np.ndarray,
+    velocity: np.ndarray,
+    before: np.ndarray,
+    rate: float,
 ) -> None:
-    for i in range(len(position)):
-        x, y = away[i, 0], away[i, 1]
-        lines[i, 0], lines[i, 1] = x, y
-        lines[i, 2] = x * position[i, 0] + y * position[i, 1] - (clearance[i] - radius[i])
+    """Do `Walls.hold` for some of a member's agents, of whom the first is the body `first`."""
+    for k in range(start, stop):
+        i = first + k
+        for _ in range(2):
+            x, y = position[k, 0], position[k, 1]
+            for end in range(len(ends)):
+                along = ends[end] * bodies.half_length[i]
+                at_x, at_y = x + along * bodies.facing[i, 0], y + along * bodies.facing[i, 1]
+                clearance, away_x, away_y = FAR, 0.0, 0.0
+                if len(grid.segments):
+                    clearance, away_x, away_y = wall_at(grid, at_x, at_y, position[k, 2])
+                lines[end, i, 0], lines[end, i, 1] = away_x, away_y
+                lines[end, i, 2] = away_x * x + away_y * y - (clearance - bodies.radius[i])
+            if present[k]:
+                position[k, 0], position[k, 1] = behind_walls(lines, i, x, y)
+            if abs(position[k, 0] - x) + abs(position[k, 1] - y) < _NOTICEABLE:
+                break
+    for k in range(start, stop):
+        settle_one(floor, grid.walker, position, slope, k)
+        for axis in range(3):
+            velocity[k, axis] = (position[k, axis] - before[k, axis]) * rate
+            before[k, axis] = position[k, axis]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.job import Arrays
+from ...compute.jit import bare_helper, bare_kernel
 from .agents import Agents
 
 #: The angle round a goal or a leader that those who gather there fill.
@@ -33,6 +34,11 @@ def split(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.stack([x * inverse, y * inverse], axis=1), lengths
 
 
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the dot products of vectors in plan."""
+    return a[:, 0] * b[:, 0] + a[:, 1] * b[:, 1]
+
+
 def footprint(agents: Agents, space: float) -> float:
     """Return the square metres that an agent takes up in a gathering."""
     width = 2 * float(agents.radius.mean()) + 2 * space * float(agents.size.mean())
@@ -44,20 +50,38 @@ def gathering_radius(inner: float, area: np.ndarray | float) -> np.ndarray:
     return np.sqrt(inner * inner + area * (2 / _SECTOR))
 
 
-class Headway:
+class Headway(NamedTuple):
     """Tells for how long each agent has come no nearer to where it is going."""
 
-    def __init__(self, agents: Agents) -> None:
-        self._stride = agents.radius * np.float32(1.2)
-        self.nearest = np.full(len(agents), np.inf, np.float32)
-        self.stalled = np.zeros(len(agents), np.float32)
+    stride: np.ndarray
+    nearest: np.ndarray
+    stalled: np.ndarray
+
+    @classmethod
+    def of(cls, agents: Agents) -> Headway:
+        nearest = np.full(len(agents), np.inf, np.float32)
+        return cls(agents.radius * np.float32(1.2), nearest, np.zeros_like(nearest))
 
     def update(self, remaining: np.ndarray, going: np.ndarray, seconds: float) -> np.ndarray:
         """Return the seconds without headway. The count starts again for those not `going`."""
-        fresh = (remaining < self.nearest - self._stride) | ~going
-        self.nearest[:] = np.where(fresh, np.where(going, remaining, np.inf), self.nearest)
-        self.stalled[:] = np.where(fresh, 0, self.stalled + np.float32(seconds))
+        _update(self, remaining, going, float(seconds))
         return self.stalled
 
     def arrays(self) -> Arrays:
         return {"nearest": self.nearest, "stalled": self.stalled}
+
+
+@bare_helper
+def note_headway(headway: Headway, i: int, remaining: float, goes: bool, seconds: float) -> float:
+    """Do `Headway.update` for the agent `i`. For kernels."""
+    if not goes or remaining < headway.nearest[i] - headway.stride[i]:
+        headway.nearest[i], headway.stalled[i] = remaining if goes else np.inf, 0
+    else:
+        headway.stalled[i] += seconds
+    return headway.stalled[i]
+
+
+@bare_kernel
+def _update(headway: Headway, remaining: np.ndarray, going: np.ndarray, seconds: float) -> None:
+    for i in range(len(going)):
+        note_headway(headway, i, remaining[i], going[i], seconds)

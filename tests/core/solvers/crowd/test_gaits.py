@@ -11,10 +11,13 @@ from procanim_addon.core.base.job import SETTING, Chunk, Job
 from procanim_addon.core.characters import generated, locomotion, planar, repertoire
 from procanim_addon.core.characters.generated import horse
 from procanim_addon.core.characters.repertoire import vocabulary
+from procanim_addon.core.physics.avoidance.bodies import Bodies, no_walls
+from procanim_addon.core.physics.avoidance.neighbourhood import find_neighbours
 from procanim_addon.core.physics.ground import layout as ground_layout
 from procanim_addon.core.physics.ground import probe
 from procanim_addon.core.solvers.crowd import columns, layout
 from procanim_addon.core.solvers.crowd.agents import new_agents
+from procanim_addon.core.solvers.crowd.figure_spacing import Surroundings
 from procanim_addon.core.solvers.crowd.gaits import Gaits
 from procanim_addon.core.solvers.crowd.kind import KIND
 
@@ -46,6 +49,9 @@ class Walk:
         gaits = Gaits(job)
         agents, found = new_agents(values, gaits.builds), []
         agents.position[:, 1], agents.present[:] = start, True
+        sizes = agents.radius, agents.half_length, agents.height
+        bodies = Bodies(agents.position, np.zeros((count, 2), "f4"), *map(np.copy, sizes))
+        alone = Surroundings(bodies, find_neighbours(bodies, [], 1.0), no_walls(count))
         for frame in range(frames):
             speed, heading = drive(frame / fps)
             velocity = speed * np.exp(1j * np.asarray(heading))
@@ -56,13 +62,11 @@ class Walk:
             if frame == resume:
                 state, gaits = gaits.state(), Gaits(job)
                 gaits.restore(state)
-            gaits.advance(agents, Chunk(job, 0, keyed), frame + 1, 1 / fps)
             if floor:
                 agents.position[:, 2] = probe.probe(floor, agents.position, 1.0)[0]
-                gaits.climb(agents, floor, frame + 1)
-            found.append(np.zeros(count, columns.ROW))
-            gaits.write(agents, found[-1])
-            found[-1]["x"], found[-1]["y"] = agents.position[:, :2].T
+            chunk = Chunk(job, 0, keyed)
+            gaits.advance(agents, chunk, frame + 1, floor or probe.level(0.0), 0, alone)
+            found.append(gaits.rows(agents))
         self.table, self.fps, self.size, self.rows = table, fps, values["size"], np.array(found)
         self.shift = (self.rows["shift_x"] + 1j * self.rows["shift_y"]) / columns.SHIFT_UNIT
         self.clips = np.array(table.clips)[self.rows["clip"]]

@@ -275,10 +275,11 @@ class TestRepeatable:
 
     def test_the_number_of_threads_changes_nothing(self, monkeypatch):
         outputs = []
-        for threads in (1, 5):
+        for threads in (1, 5, 64):
             monkeypatch.setattr(pool, "THREADS", threads)
-            outputs.append(busy(count=5000).play(0.5).outputs[-1])
-        assert all(outputs[0][name].tobytes() == outputs[1][name].tobytes() for name in outputs[0])
+            last = busy(count=5000).play(0.5).outputs[-1]
+            outputs.append({name: array.tobytes() for name, array in last.items()})
+        assert outputs[0] == outputs[1] == outputs[2]
 
 
 def test_a_walk_faster_than_the_run_is_refused():
