@@ -10,16 +10,18 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from ..compute.jit import bare_helper, bare_kernel, parallel
+from ..compute.addresses import floats_at
+from ..compute.bits import count_bits
+from ..compute.compaction import store_set_bits
+from ..compute.jit import bare_helper, kernel, parallel
+from ..compute.lanes import WIDTH, bits, load
 
 SIDE, VOXELS, MASK_BYTES = 8, 512, 64
 #: A box of float32 voxels: their indices, where the first is, and the bytes along X and Y.
 BOX = np.dtype([("low", "i8", 3), ("high", "i8", 3), ("address", "i8"), ("stride", "i8", 2)])
 #: Leaves that are stored in one go.
-_BATCH = 256
+_BATCH = 128
 #: Bytes before a leaf's values: the mask, a zero for "nothing else is stored", and their size.
 _LEAF_HEAD = MASK_BYTES + 1 + 8
 #: Bytes before Blosc's data, and its first three: two versions, and "LZ4, shuffled, in one stream".
@@ -42,76 +44,71 @@ def encoded(
     batches = -(-len(corners) // _BATCH)
     stored = np.empty((batches, (_BATCH + 1) * (_LEAF_HEAD + 2 * parts * VOXELS)), np.uint8)
     sizes = np.empty(batches, np.int64)
-
-    def encode(start: int, stop: int) -> None:
-        work = np.empty(parts * VOXELS, np.uint32), np.empty(2 * parts * VOXELS + 8, np.uint8)
-        for n in range(start, stop):
-            own = slice(n * _BATCH, (n + 1) * _BATCH)
-            leaves = corners[own], starts[own.start :], boxes
-            sizes[n] = _encode(*leaves, 8 if rounded else 0, *work, masks[own], stored[n])
-
-    parallel(encode, batches, grain=1)
+    args = corners, starts, boxes, parts, 8 if rounded else 0, masks, stored, sizes
+    parallel(_encode, batches, *args, grain=1)
     return masks, [row[:size] for row, size in zip(stored, sizes.tolist(), strict=True)]
 
 
-@bare_kernel
+@kernel
 def _encode(
+    start: int,
+    stop: int,
     corners: np.ndarray,
     starts: np.ndarray,
     boxes: np.ndarray,
+    parts: int,
     dropped: int,
-    values: np.ndarray,
-    planes: np.ndarray,
     masks: np.ndarray,
-    out: np.ndarray,
-) -> int:
-    """Store some leaves, with so many low bits of each half float `dropped`. Return the size."""
-    size, parts = 0, len(values) // VOXELS
-    for leaf in range(len(corners)):
-        for n in range(len(values)):
-            values[n] = 0
-        for box in range(starts[leaf], starts[leaf + 1]):
-            _copy(boxes[box], corners[leaf], parts, values)
-        _to_halves(values, np.uint32(dropped))
-        count = _keep_filled(values, parts, masks[leaf])
-        if not count:
-            continue
-        for n in range(_U(MASK_BYTES)):
-            out[_U(size) + n] = masks[leaf, n]
-        out[size + MASK_BYTES] = 0
-        size += _LEAF_HEAD
-        stored = _compress(values, count, parts, planes, out[size:])
-        if stored >= 2 * count * parts:
-            stored = -2 * count * parts  # The sign says that they are not compressed.
-            for n in range(_U(count * parts)):
-                out[_U(size) + _U(2) * n] = values[n]
-                out[_U(size + 1) + _U(2) * n] = values[n] >> 8
-        _put(out, size - 8, stored, 8)
-        size += abs(stored)
-    return size
-
-
-@intrinsic
-def _pointer(_: Any, address: Any) -> Any:
-    """Return an address as a pointer, so that one kernel can read any number of arrays."""
-    kind = types.CPointer(types.uint32)
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], context.get_value_type(kind))
-
-    return kind(types.int64), generate
+    stored: np.ndarray,
+    sizes: np.ndarray,
+) -> None:
+    """Store some batches of leaves, with so many low bits of each half float `dropped`."""
+    values, halves = np.empty((1, parts * VOXELS), np.float32), np.empty(parts * VOXELS, np.uint32)
+    places, planes = (
+        np.empty((1, VOXELS + WIDTH), np.int32),
+        np.empty(2 * parts * VOXELS + 8, np.uint8),
+    )
+    voxels, words = values[0], values.view(np.uint32)[0]
+    least = np.float32(2.0**-25 * (1 << dropped))  # Anything smaller is rounded to 0.
+    for batch in range(start, stop):
+        size, out = 0, stored[batch]
+        for leaf in range(batch * _BATCH, min((batch + 1) * _BATCH, len(corners))):
+            for n in range(len(voxels)):
+                voxels[n] = 0
+            for box in range(starts[leaf], starts[leaf + 1]):
+                _copy(boxes[box], corners[leaf], parts, voxels)
+            count = _list_filled(values, parts, least, masks[leaf], places)
+            if not count:
+                continue
+            for part in range(_U(parts)):
+                for n in range(_U(count)):
+                    halves[n * _U(parts) + part] = words[_U(places[0, n]) * _U(parts) + part]
+            _to_halves(halves[: count * parts], np.uint32(dropped))
+            for n in range(_U(MASK_BYTES)):
+                out[_U(size) + n] = masks[leaf, n]
+            out[size + MASK_BYTES] = 0
+            size += _LEAF_HEAD
+            length = _compress(halves, count, parts, planes, out[size:])
+            if length >= 2 * count * parts:
+                length = -2 * count * parts  # The sign says that they are not compressed.
+                for n in range(_U(count * parts)):
+                    out[_U(size) + _U(2) * n] = halves[n]
+                    out[_U(size + 1) + _U(2) * n] = halves[n] >> 8
+            _put(out, size - 8, length, 8)
+            size += abs(length)
+        sizes[batch] = size
 
 
 @bare_helper
 def _copy(box: Any, corner: np.ndarray, parts: int, values: np.ndarray) -> None:
-    """Copy the bits of a box's voxels that are within a leaf."""
+    """Copy those of a box's voxels that are within a leaf."""
     x, y, z = corner[0], corner[1], corner[2]
     low = max(box.low[2], z)
     length = (min(box.high[2], z + SIDE) - low) * parts
     for i in range(max(box.low[0], x), min(box.high[0], x + SIDE)):
         for j in range(max(box.low[1], y), min(box.high[1], y + SIDE)):
             row = (i - box.low[0]) * box.stride[0] + (j - box.low[1]) * box.stride[1]
-            source = _pointer(box.address + row + 4 * parts * (low - box.low[2]))
+            source = floats_at(box.address + row + 4 * parts * (low - box.low[2]))
             first = _U((((i - x) * SIDE + j - y) * SIDE + low - z) * parts)
             if length == SIDE:  # Most are, and a fixed length is much faster.
                 for k in range(_U(SIDE)):
@@ -135,25 +132,25 @@ def _to_halves(values: np.ndarray, dropped: np.uint32) -> None:
 
 
 @bare_helper
-def _keep_filled(values: np.ndarray, parts: int, mask: np.ndarray) -> int:
-    """Move the voxels that are not empty to the front, mark them, and return how many they are."""
-    count: Any = _U(0)
-    for row in range(_U(MASK_BYTES)):
-        marks: Any = _U(0)
-        if parts == 1:
-            for k in range(_U(SIDE)):
-                value = values[row * _U(SIDE) + k]
-                values[count] = value
-                count, marks = count + _U(value != 0), marks | _U(value != 0) << k
-        else:
-            for k in range(_U(SIDE)):
-                found = False
-                for part in range(_U(3)):
-                    value = values[(row * _U(SIDE) + k) * _U(3) + part]
-                    values[count * _U(3) + part], found = value, found | (value != 0)
-                count, marks = count + _U(found), marks | _U(found) << k
-        mask[row] = marks
-    return int(np.int64(count))
+def _list_filled(
+    values: np.ndarray, parts: int, least: np.float32, mask: np.ndarray, places: np.ndarray
+) -> int:
+    """Mark and list the voxels with a part of that size or more, and return how many they are."""
+    count = 0
+    for first in range(0, VOXELS, WIDTH):
+        lanes = bits(~(abs(load(values, 0, first * parts)) < least))
+        if parts == 3:
+            for part in range(1, 3):
+                lanes |= (
+                    bits(~(abs(load(values, 0, 3 * first + part * WIDTH)) < least)) << part * WIDTH
+                )
+            thirds, lanes = lanes | lanes >> 1 | lanes >> 2, 0
+            for lane in range(WIDTH):
+                lanes |= (thirds >> 3 * lane & 1) << lane
+        _put(mask, first // 8, lanes, 2)
+        store_set_bits(places, 0, count, lanes, first)
+        count += count_bits(lanes)
+    return count
 
 
 @bare_helper

@@ -66,7 +66,7 @@ class ParticleBuffer:
         self.count = 0
         #: Particles ever spawned. The next id is this, modulo 2³².
         self.born = 0
-        self._hole = np.zeros((layout.rows + layout.scratch_rows, 1), np.float32)
+        self._hole = np.zeros((layout.rows, 1), np.float32)
         for row, value in layout.hole.items():
             self._hole[row] = value
         self._allocate(capacity)
@@ -120,23 +120,25 @@ class ParticleBuffer:
 
     def reorder(self, order: np.ndarray) -> None:
         """Keep the columns that `order` names, in that order. This overwrites `scratch`."""
-        rows = self.table.view(np.int32)
-        spares = list(self.scratch.view(np.int32)) or [np.empty(len(order), np.int32)]
-
-        def gather_rows(start: int, stop: int) -> None:
-            spare = spares.pop()
-            for row in rows[start:stop]:
-                _gather(row, order, spare)
-                row[: len(order)] = spare[: len(order)]
-            spares.append(spare)
-
-        # In no more pieces than there are spare rows.
-        parallel(gather_rows, len(rows), grain=-(-len(rows) // len(spares)))
+        rows, spare, words = len(self.table), len(self.scratch), self._storage.view(np.int32)
+        if not spare:
+            self.table[:, : len(order)] = self.table[:, order]
+        # So that nothing need be copied back, the table changes places with the scratch. It moves
+        # as many rows at a time as are free.
+        firsts = range(0, rows, spare) if spare else range(0)
+        for first in reversed(firsts) if self._is_table_first else firsts:
+            last = min(first + spare, rows)
+            early, late = words[first:last], words[first + spare : last + spare]
+            moved = (early, late) if self._is_table_first else (late, early)
+            parallel(_gather, len(order), order, *moved, grain=_VALUES_A_THREAD // 64)
+        self._split(not self._is_table_first)
         self._resize(len(order))
 
     def state(self) -> Arrays:
         """Return a copy of what a checkpoint needs."""
-        state = {self.layout.name: self.active.copy()}
+        copy = np.empty_like(self.active)
+        parallel(_copy, self.count, self.table, copy, grain=_VALUES_A_THREAD // len(copy) + 1)
+        state = {self.layout.name: copy}
         return state if self.layout.id_row is None else state | {"born": np.array(self.born)}
 
     def restore(self, state: Arrays) -> None:
@@ -158,17 +160,25 @@ class ParticleBuffer:
         """Make room for `used` columns, and put holes after them."""
         count = -(-used // WIDTH) * WIDTH if self.layout.padded else used
         if count + WIDTH > self.table.shape[1]:
-            kept = self._storage[:, : self.count]
+            kept = self.active, self.scratch[:, : self.count]
             self._allocate(count + count // 2)
-            self._storage[:, : self.count] = kept
-        self._storage[:, used : count + WIDTH] = self._hole
+            self.table[:, : self.count], self.scratch[:, : self.count] = kept
+        self.table[:, used : count + WIDTH], self.scratch[:, used : count + WIDTH] = self._hole, 0
         self.count = count
 
     def _allocate(self, capacity: int) -> None:
         # An odd number of lanes wide, so that the rows fall in different cache sets. Pages that are
         # never touched take no memory.
-        self._storage = aligned(len(self._hole), (capacity // WIDTH + 2) * WIDTH | WIDTH)
-        self.table, self.scratch = np.split(self._storage, [self.layout.rows])
+        rows = self.layout.rows + self.layout.scratch_rows
+        self._storage = aligned(rows, (capacity // WIDTH + 2) * WIDTH | WIDTH)
+        self._split(is_table_first=True)
+
+    def _split(self, is_table_first: bool) -> None:
+        self._is_table_first = is_table_first
+        if is_table_first:
+            self.table, self.scratch = np.split(self._storage, [self.layout.rows])
+        else:
+            self.scratch, self.table = np.split(self._storage, [self.layout.scratch_rows])
 
     def _move_rows(self, move: Callable[..., None], *args: object) -> None:
         grain = 1 + _VALUES_A_THREAD // max(self.count, 1)
@@ -183,6 +193,10 @@ def _fill(rows: list[tuple[np.ndarray, float]], length: int) -> None:
             row.fill(value)
 
     parallel(fill_rows, len(rows), grain=1 + _VALUES_A_THREAD // 8 // max(length, 1))
+
+
+def _copy(start: int, stop: int, source: np.ndarray, target: np.ndarray) -> None:
+    target[:, start:stop] = source[:, start:stop]
 
 
 def block_offsets(keep: np.ndarray) -> np.ndarray:
@@ -213,6 +227,10 @@ def _remove(start: int, stop: int, table: np.ndarray, count: int, indices: np.nd
 
 
 @kernel
-def _gather(source: np.ndarray, order: np.ndarray, target: np.ndarray) -> None:
-    for n in range(len(order)):
-        target[n] = source[order[n]]
+def _gather(
+    start: int, stop: int, order: np.ndarray, source: np.ndarray, target: np.ndarray
+) -> None:
+    for row in range(len(source)):
+        values, moved = source[row], target[row]
+        for n in range(np.uint64(start), np.uint64(stop)):
+            moved[n] = values[order[n]]

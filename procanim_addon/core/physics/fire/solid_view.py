@@ -9,10 +9,18 @@ smoke, like light from the sky, and falls to nothing in fire.
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import numpy as np
 
 from ...cache.grids import Voxels
-from ...compute.jit import bare_kernel, kernel, parallel
+from ...compute.addresses import floats_at
+from ...compute.jit import bare_helper, kernel, parallel
+from ...compute.lane_math import power
+from ...compute.lanes import WIDTH, load, load_vec, maximum, minimum, splat, store, vec, where
+from ...compute.recycling import Recycler
+from ...compute.vectors import Lanes, Vec, clamp, max_component
 from ..gas.domain import Domain
 from . import flame_look
 from .look import CLEAN_GAIN, DULL, FLAME_DEPTH, SOLID_TINT
@@ -30,27 +38,48 @@ _FROM_ABOVE, _REACH = 0.65, 3.5
 _FAINT, _WHOLE = 0.8 * flame_look.EDGE, flame_look.SHEET
 _FLAME_DULL, _FLAME_WHITE, _SHEET_DEPTH = flame_look.DULL, flame_look.WHITE, flame_look.DEPTH
 _RED, _GREEN = SOLID_TINT[:2]
-#: The fewest voxels that are worth a thread.
-_GRAIN = 100_000
+#: The least light. Less would end in denormal numbers, which are slow.
+_DARK = np.float32(1e-9)
+#: The fewest cells that are worth a thread.
+_GRAIN = 10_000
+#: A grid of float32: where it is in memory, and its voxels counted from the result's corner.
+_SOURCE = np.dtype(
+    [("address", "i8"), ("strides", "i8", 3), ("first", "i8", 3), ("end", "i8", 3), ("upres", "i8")]
+)
+#: The rows of a column of cells: the grids' means, the light, and the result.
+_SOOT, _KELVIN, _FLAME, _COLOR, _PASSED, _ABOVE, _SHOWN, _ROWS = 0, 1, 2, 3, 6, 7, 8, 11
 
 
-def grid(grids: dict[str, Voxels], domain: Domain, size: float, steady: bool = False) -> Voxels:
+def grid(
+    grids: dict[str, Voxels],
+    domain: Domain,
+    size: float,
+    steady: bool = False,
+    recycler: Recycler | None = None,
+) -> Voxels:
     """Return that grid at the cells of `domain`, for a fireball or steady flames `size` m wide."""
-    names = [name for name in ("density", "temperature", "flame") if grids[name].values.size]
+    given = [grids[name] for name in ("density", "temperature", "flame")]
     to_world = domain.voxels_to_world(domain.cell)
-    if not names:
+    if not (corners := [_cells_of(each, domain) for each in given if each.values.size]):
         return Voxels(np.zeros((0, 0, 0, 3), np.float32), (0, 0, 0), to_world)
-    corners = np.vstack([_cells_of(grids[name], domain) for name in names])
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    means = np.zeros((6, *high - low), np.float32)
-    for row, name in enumerate(("density", "temperature", "flame")):
-        _add_means(grids[name], grids[name].values, domain, low, means[row])
+    low, high = np.min(corners, axis=(0, 1)), np.max(corners, axis=(0, 1))
+    arrays = [
+        np.asarray(each.values, np.float32) for each in given
+    ]  # The sources point into these.
     if color := grids.get("color"):
-        for part in range(3):
-            _add_means(color, color.values[..., part], domain, low, means[3 + part])
-    result = np.zeros((*high - low, 3), np.float32)
-    args = means, domain.cell, size, steady, np.ones(means.shape[2:]), result
-    parallel(_shade, means.shape[2], *args, grain=_GRAIN // (8 * means[0, :, 0].size) + 1)
+        given += [color] * 3
+        arrays += list(np.moveaxis(np.asarray(color.values, np.float32), 3, 0))
+    sources, boxes = np.empty(len(given), _SOURCE), []
+    for row, (each, values) in enumerate(zip(given, arrays, strict=True)):
+        upres = _upres(each, domain)
+        first = each.first - low * upres
+        sources[row] = values.ctypes.data, values.strides, first, first + values.shape, upres
+        own = np.array([[(0, 0, 0), values.shape]]) if each.boxes is None else each.boxes
+        cells = ((own + first + [[0], [upres - 1]]) // upres).clip(0, high - low)
+        boxes.append(np.column_stack([np.full(len(own), row), cells.reshape(-1, 6)]))
+    result = (recycler or Recycler()).empty("appearance", *high - low, 3)
+    args = sources, np.vstack(boxes, dtype=np.int64), domain.cell, float(size), steady, result
+    parallel(_fill, result.shape[1], *args, grain=_GRAIN // result[:, 0, :, 0].size + 1)
     x, y, z = low.tolist()
     # Beside such coarse smoke it would be most of the file. On fire the rounding would show.
     density = grids["density"]
@@ -68,88 +97,120 @@ def _cells_of(voxels: Voxels, domain: Domain) -> np.ndarray:
     return np.array([voxels.first, last]) // _upres(voxels, domain) + [[0], [1]]
 
 
-def _add_means(
-    voxels: Voxels, values: np.ndarray, domain: Domain, low: np.ndarray, means: np.ndarray
-) -> None:
-    """Add the mean of a grid's `values` in each cell to `means`, which starts at cell `low`."""
-    upres = _upres(voxels, domain)
-    whole = np.array([[(0, 0, 0), values.shape]])
-    wanted = np.zeros(values.shape[:2], bool)
-    # Boxes may overlap, so only their outline from above is used.
-    for (a, b, _), (c, d, _) in (whole if voxels.boxes is None else voxels.boxes).tolist():
-        wanted[a:c, b:d] = True
-    args = values, wanted, np.subtract(voxels.first, low * upres), upres, means
-    parallel(_sum_cells, len(means), *args, grain=_GRAIN // (means[0].size * upres**3) + 1)
-
-
 @kernel
-def _sum_cells(
+def _fill(
     start: int,
     stop: int,
-    values: np.ndarray,
-    wanted: np.ndarray,
-    first: np.ndarray,
-    upres: int,
-    means: np.ndarray,
-) -> None:
-    """Fill some slabs of `means`. `values` starts at the voxel `first` of those."""
-    share, (x, y, z) = np.float32(1 / upres**3), values.shape
-    # A column of cells is summed across first, in whole rows, which is most of the work.
-    column = np.empty(means.shape[2] * upres, np.float32)
-    low, high = max(-first[2], 0), min(len(column) - first[2], z)
-    for a in range(start, stop):
-        for b in range(means.shape[1]):
-            column[:], found = 0, False
-            for i in range(max(a * upres - first[0], 0), min((a + 1) * upres - first[0], x)):
-                for j in range(max(b * upres - first[1], 0), min((b + 1) * upres - first[1], y)):
-                    found |= wanted[i, j]
-                    for k in range(np.uint64(low), np.uint64(high if wanted[i, j] else 0)):
-                        column[k + np.uint64(first[2])] += values[i, j, k]
-            for part in range(np.uint64(upres if found else 0)):
-                for c in range(np.uint64(means.shape[2])):
-                    means[a, b, c] += share * column[c * np.uint64(upres) + part]
-
-
-@bare_kernel
-def _shade(
-    start: int,
-    stop: int,
-    means: np.ndarray,
+    sources: np.ndarray,
+    boxes: np.ndarray,
     cell: float,
     size: float,
     steady: bool,
-    from_side: np.ndarray,
     result: np.ndarray,
 ) -> None:
-    """Fill some rows along Y of `result` from the cells' density, temperature, flame and colour."""
-    _, x, _, z = means.shape
-    for i in range(x):
-        for j in range(start, stop):
-            from_above = 1.0
-            for k in range(z - 1, -1, -1):
-                soot, flame = means[0, i, j, k], means[2, i, j, k] * (FLAME_DEPTH / size)
-                if soot + flame <= 0:
-                    continue
-                light = _FROM_ABOVE * from_above + (1 - _FROM_ABOVE) * from_side[j, k]
-                passed = np.exp(-soot * cell / _REACH)
-                from_above *= passed
-                from_side[j, k] *= passed
-                red = _SHADED[0] + (_LIT[0] - _SHADED[0]) * light
-                green = _SHADED[1] + (_LIT[1] - _SHADED[1]) * light
-                most = max(means[3, i, j, k], means[4, i, j, k], means[5, i, j, k])
-                if most > 0:
-                    # Blue is fixed, so what has little of it is made brighter instead.
-                    gain = (2 - means[5, i, j, k] / most) / most
-                    red, green = red * means[3, i, j, k] * gain, green * means[4, i, j, k] * gain
-                kelvin = means[1, i, j, k] * (_SOOTY_HEAT + 2 * CLEAN_GAIN * flame / (soot + flame))
-                glow = min(max((kelvin - DULL) / (1.35 * _WARM - DULL), 0.0), 1.0)
-                bright = min(max((kelvin - _WARM) / (_HOT - _WARM), 0.0), 1.0)
-                if steady:
-                    glow = min(max((means[2, i, j, k] - _FAINT) / (_WHOLE - _FAINT), 0.0), 1.0)
-                    bright = (means[1, i, j, k] - _FLAME_DULL) / (_FLAME_WHITE - _FLAME_DULL)
-                    bright, flame = min(max(bright, 0.0), 1.0), _SHEET_DEPTH / size
-                red += glow * (_DULL_FIRE[0] + (_BRIGHT_FIRE[0] - _DULL_FIRE[0]) * bright - red)
-                green += glow * (_DULL_FIRE[1] + (_BRIGHT_FIRE[1] - _DULL_FIRE[1]) * bright - green)
-                density, out = min(soot + flame * glow, 1e4), result[i, j, k]
-                out[0], out[1] = 4 * density * red / _RED, 4 * density * green / _GREEN
-                out[2] = 3 * density - out[0] - out[1]
+    """Fill some rows along Y of `result`.
+
+    Each of `boxes` is a source's index, and two corners of cells outside which that one is empty.
+    """
+    x, _, z, _ = result.shape
+    column, from_side = (
+        np.empty((_ROWS, z + WIDTH), np.float32),
+        np.empty((1, z + WIDTH), np.float32),
+    )
+    finest = 1
+    for row in range(len(sources)):
+        finest = max(finest, sources[row].upres)
+    voxels = np.empty(z * finest, np.float32)
+    spans = np.empty((x, len(sources), 2), np.int64)
+    for j in range(start, stop):
+        _find_spans(boxes, j, z, spans)
+        for k in range(z + WIDTH):
+            from_side[0, k] = 1
+        for i in range(x):
+            low, high, out = z, 0, result[i, j]
+            for row in range(len(sources)):
+                low, high = min(low, spans[i, row, 0]), max(high, spans[i, row, 1])
+            for k in range(low, high, WIDTH):
+                for row in range(_PASSED):
+                    store(column, row, k, splat(0.0))
+            for row in range(len(sources)):
+                _add_means(sources[row], i, j, spans[i, row], voxels, column[row])
+            for k in range(low, high, WIDTH):
+                depth = load(column, _SOOT, k) * (-cell / _REACH)
+                store(column, _PASSED, k, power(splat(math.e), maximum(depth, -20.0)))
+            from_above = np.float32(1)
+            for k in range(high - 1, low - 1, -1):
+                column[_ABOVE, k] = from_above
+                from_above = max(from_above * column[_PASSED, k], _DARK)
+            for k in range(low, high, WIDTH):
+                side = load(from_side, 0, k)
+                store(from_side, 0, k, maximum(side * load(column, _PASSED, k), _DARK))
+                light = load(column, _ABOVE, k) * _FROM_ABOVE + side * (1 - _FROM_ABOVE)
+                store(column, _SHOWN, k, _shaded(column, k, light, size, steady))
+            for k in range(z):
+                out[k, 0] = out[k, 1] = out[k, 2] = 0
+            for n in range(np.uint64(low), np.uint64(high)):
+                for part in range(3):
+                    out[n, part] = column[_SHOWN + part, n]
+
+
+@bare_helper
+def _find_spans(boxes: np.ndarray, j: int, height: int, spans: np.ndarray) -> None:
+    """Find the range along Z that each source may fill, in each column of a row along X."""
+    for i in range(spans.shape[0]):
+        for row in range(spans.shape[1]):
+            spans[i, row, 0], spans[i, row, 1] = height, 0
+    for n in range(len(boxes)):
+        for i in range(boxes[n, 1], boxes[n, 4] if boxes[n, 2] <= j < boxes[n, 5] else 0):
+            span = spans[i, boxes[n, 0]]
+            span[0], span[1] = min(span[0], boxes[n, 3]), max(span[1], boxes[n, 6])
+
+
+@bare_helper
+def _add_means(
+    source: Any, i: int, j: int, span: np.ndarray, voxels: np.ndarray, means: np.ndarray
+) -> None:
+    """Add a source's mean in each cell of a column's `span`. `voxels` is work space."""
+    upres, first, end, strides = source.upres, source.first, source.end, source.strides
+    low, high = max(span[0] * upres, first[2]), min(span[1] * upres, end[2])
+    if low >= high:
+        return
+    for k in range(np.uint64(span[0] * upres), np.uint64(span[1] * upres)):
+        voxels[k] = 0
+    # It is summed across first, in whole rows, which is most of the work.
+    for a in range(max(i * upres, first[0]), min((i + 1) * upres, end[0])):
+        for b in range(max(j * upres, first[1]), min((j + 1) * upres, end[1])):
+            skipped = (a - first[0]) * strides[0] + (b - first[1]) * strides[1]
+            values = floats_at(source.address + skipped + (low - first[2]) * strides[2])
+            for k in range(np.uint64(high - low)):
+                voxels[np.uint64(low) + k] += values[np.int64(k) * (strides[2] >> 2)]
+    share = np.float32(1 / (upres * upres * upres))
+    for part in range(np.uint64(upres)):
+        for k in range(np.uint64(span[0]), np.uint64(span[1])):
+            means[k] += share * voxels[k * np.uint64(upres) + part]
+
+
+@bare_helper
+def _shaded(column: np.ndarray, k: int, light: Lanes, size: float, steady: bool) -> Vec:
+    """Return the grid's values for sixteen cells of a column, in that much `light`."""
+    soot, heat, burning = load(column, _SOOT, k), load(column, _KELVIN, k), load(column, _FLAME, k)
+    flame, color = burning * (FLAME_DEPTH / size), load_vec(column, _COLOR, k)
+    is_filled, most = soot + flame > 0.0, max_component(color)
+    # Blue is fixed, so what has little of it is made brighter instead.
+    tint = where(most > 0.0, color / most * (2.0 - color.z / most), 1.0)
+    red = (light * (_LIT[0] - _SHADED[0]) + _SHADED[0]) * tint.x
+    green = (light * (_LIT[1] - _SHADED[1]) + _SHADED[1]) * tint.y
+    if steady:
+        glow = (burning - _FAINT) * (1 / (_WHOLE - _FAINT))
+        bright = (heat - _FLAME_DULL) * (1 / (_FLAME_WHITE - _FLAME_DULL))
+        flame = splat(_SHEET_DEPTH / size)
+    else:
+        kelvin = heat * (flame / (soot + flame) * (2 * CLEAN_GAIN) + _SOOTY_HEAT)
+        glow = (kelvin - DULL) * (1 / (1.35 * _WARM - DULL))
+        bright = (kelvin - _WARM) * (1 / (_HOT - _WARM))
+    glow, bright = clamp(glow, 0.0, 1.0), clamp(bright, 0.0, 1.0)
+    red += glow * (bright * (_BRIGHT_FIRE[0] - _DULL_FIRE[0]) + _DULL_FIRE[0] - red)
+    green += glow * (bright * (_BRIGHT_FIRE[1] - _DULL_FIRE[1]) + _DULL_FIRE[1] - green)
+    density = minimum(soot + flame * glow, 1e4)
+    red, green = density * red * (4 / _RED), density * green * (4 / _GREEN)
+    return where(is_filled, vec(red, green, density * 3.0 - red - green), 0.0)

@@ -12,6 +12,7 @@ from ...base.job import Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache import grids, vdb
 from ...cache.outputs import Outputs
+from ...compute.recycling import Recycler
 from .. import field_layout
 from ..colliders.scene import Colliders
 from ..gas.domain import Domain
@@ -62,6 +63,7 @@ class FireSolver(GasStepper):
         # None is parked yet, so that the parts can start clear of them all.
         self._colliders.move(inputs, job.first_frame, 0, 0)
         self._volume = job.settings.get("volume", True) and vdb.module_name() is not None
+        self._shown_memory = Recycler()
         self.clouds, self._seconds = Clouds(shared, self), 0.0
         #: Whether its smoke may go on in further windows.
         self._divides = self._adaptive
@@ -164,7 +166,8 @@ class FireSolver(GasStepper):
             from . import solid_view  # Only here, since its kernels take a while to load.
 
             size, steady = self._source_size(), self._flame_size() is not None
-            voxels[SOLID_GRID] = solid_view.grid(voxels, gas.domain.whole, size, steady)
+            whole = gas.domain.whole
+            voxels[SOLID_GRID] = solid_view.grid(voxels, whole, size, steady, self._shown_memory)
         return voxels
 
     def state(self) -> Arrays:

@@ -7,14 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...cache.grids import Voxels
-from ...compute.jit import kernel, parallel
+from ...compute.jit import kernel
 from ...compute.lanes import WIDTH
+from ..gas.slab_executor import share
 
 NAMES = "density", "temperature", "flame"
 #: Voxels along X and Y that share a box: whole leaves of OpenVDB's tree.
 _COLUMN = 16
-#: The fewest voxels that are worth a thread.
-_GRAIN = 300_000
 
 
 def trimmed(
@@ -23,17 +22,19 @@ def trimmed(
     to_world: np.ndarray,
     colors: np.ndarray | None = None,
     marks: np.ndarray | None = None,
+    bottom: int = 0,
 ) -> dict[str, Voxels]:
     """Return a fire's three grids, cropped, and each with boxes round its non-empty voxels.
 
     `colors` [x, y, z, 3] become a fourth grid, cropped as the density is. `marks` saves
     looking through the values: it has a uint32 for each group of lanes, which is 0 if they all are.
+    Those lanes are cut off below the layer `bottom`.
     """
     found = []
     for index, each in enumerate(values):
         boxes = boxes_of(each if marks is None else marks[index], first)
         if marks is not None:
-            boxes[..., 2] = np.minimum(boxes[..., 2] * WIDTH, each.shape[2])
+            boxes[..., 2] = np.clip(boxes[..., 2] * WIDTH, bottom, each.shape[2])
         found.append(_cropped(each, boxes, first, to_world))
     grids = dict(zip(NAMES, found, strict=True))
     if colors is not None:
@@ -49,8 +50,7 @@ def boxes_of(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     rows = values.view(np.uint32).reshape(x, y, z * parts)
     past = first[0] % _COLUMN, first[1] % _COLUMN
     boxes = np.zeros(((x + past[0]) // _COLUMN + 1, (y + past[1]) // _COLUMN + 1, 2, 3), np.int64)
-    grain = _GRAIN // (_COLUMN * rows[:1].size + 1) + 1
-    parallel(_boxes, len(boxes), rows, *past, boxes, grain=grain)
+    share(_boxes, boxes[..., 0, 0].size, rows, *past, boxes, cost=0.25 * rows.size)
     boxes = boxes[boxes[..., 1, 2] > 0]
     boxes[..., 2] = (boxes[..., 2] + (0, parts - 1)) // parts
     return boxes
@@ -71,22 +71,22 @@ def _boxes(
     """Find a box for each column that holds anything. `values` starts so far past a corner."""
     x, y, z = values.shape
     layers = np.zeros(z, np.uint32)
-    for a in range(start, stop):
-        for b in range(boxes.shape[1]):
-            left, front = a * _COLUMN - past_x, b * _COLUMN - past_y
-            low_x, low_y, low_z, high_x, high_y, high_z = x, y, z, 0, 0, 0
-            for i in range(max(left, 0), min(left + _COLUMN, x)):
-                for j in range(max(front, 0), min(front + _COLUMN, y)):
-                    row, found = values[i, j], np.uint32(0)
-                    for k in range(z):
-                        layers[k] |= row[k]
-                        found = np.uint32(found | row[k])
-                    if found:
-                        low_x, high_x = min(low_x, i), i + 1
-                        low_y, high_y = min(low_y, j), max(high_y, j + 1)
-            for k in range(z):
-                if layers[k]:
-                    low_z, high_z, layers[k] = min(low_z, k), k + 1, 0
-            box = boxes[a, b]
-            box[0, 0], box[0, 1], box[0, 2] = low_x, low_y, low_z
-            box[1, 0], box[1, 1], box[1, 2] = high_x, high_y, high_z
+    for column in range(start, stop):
+        a, b = column // boxes.shape[1], column % boxes.shape[1]
+        left, front = a * _COLUMN - past_x, b * _COLUMN - past_y
+        low_x, low_y, low_z, high_x, high_y, high_z = x, y, z, 0, 0, 0
+        for i in range(max(left, 0), min(left + _COLUMN, x)):
+            for j in range(max(front, 0), min(front + _COLUMN, y)):
+                row, found = values[i, j], np.uint32(0)
+                for k in range(z):
+                    layers[k] |= row[k]
+                    found = np.uint32(found | row[k])
+                if found:
+                    low_x, high_x = min(low_x, i), i + 1
+                    low_y, high_y = min(low_y, j), max(high_y, j + 1)
+        for k in range(z):
+            if layers[k]:
+                low_z, high_z, layers[k] = min(low_z, k), k + 1, 0
+        box = boxes[a, b]
+        box[0, 0], box[0, 1], box[0, 2] = low_x, low_y, low_z
+        box[1, 0], box[1, 1], box[1, 2] = high_x, high_y, high_z

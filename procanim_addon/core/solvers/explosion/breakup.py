@@ -19,6 +19,7 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...cache.grids import Voxels
+from ...compute import pool
 from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
@@ -36,7 +37,9 @@ from ...physics.particle_buffer import ParticleBuffer
 from ...physics.turbulence import shift_of
 from . import breakup_kernels as kernels
 from . import breakup_noise
+from .blurring import blur
 from .particle_rows import DEAD, FUEL, HELD, REST, SOOT, STATE, VELOCITY
+from .splat import Splatted
 
 #: Texels of the noise across a fireball; and the smallest texel, in voxels.
 _TEXELS, _MIN_TEXEL = 150, 0.7
@@ -60,9 +63,8 @@ _TRAVEL, _MIN_FRAMES = 0.22, 4
 _MAX_STEP = 0.09
 #: Cells of the guide across a fireball, and the passes of blur that smooth it.
 _GUIDE_CELLS, _BLURS = 30, 4
-#: Billows would pinch a thin trail into beads. Such smoke is known by the share of the nodes round
-#: it that have particles, over so many passes of blur. It keeps this much of its billows.
-_THIN, _BULKY, _BULK_BLURS, _MIN_BULK = 0.2, 0.5, 8, 0.04
+#: The passes of blur over which smoke is judged thin or bulky.
+_BULK_BLURS = 8
 #: The fuel is spent once it is less than this share of the particles.
 _SPENT = 0.01
 #: The billows then grow by their first size in this many of the model's time scales, up to a limit.
@@ -78,8 +80,9 @@ _HURRY, _FAINT = 0.04, 0.4
 _SAMPLE = 10_000
 #: The fewest values that are worth a thread.
 _GRAIN = 60_000
+#: The most ranges of the guide that are summed apart, since each looks at every particle.
+_MAX_RANGES = 24
 _IN_LOOP = "breakup.loop"
-_NAMES = "density", "temperature", "flame"
 #: Returns the particles in each of the gas's windows, with that window.
 Clouds = Callable[[], list[tuple[np.ndarray, Domain]]]
 
@@ -152,20 +155,22 @@ class Breakup:
         return min(self._fine_upres(), max(round(cell / (1.5 * gap)), 1))
 
     def refined(
-        self, coarse: dict[str, Voxels], upres: int, particles: ParticleBuffer, gas: Gas
+        self, coarse: Splatted, upres: int, particles: ParticleBuffer, gas: Gas
     ) -> dict[str, Voxels]:
         """Return the grids that were splatted at `upres`, broken up and on finer voxels."""
         domain = gas.domain
         fine = self._fine_upres()
         to_world = domain.voxels_to_world(domain.cell / fine)
-        if not any(grid.values.size for grid in coarse.values()):
+        shown = [grid for grid in coarse.grids.values() if grid.values.size]
+        if not shown:
             return trimmed(np.zeros((3, 0, 0, 0), np.float32), np.zeros(3, int), to_world)
         voxel, texel, size = domain.cell / fine, self._texel(domain.cell), self._settings["size"]
         # On the coarsest voxels, fewer passes reach as far.
         passes = _AROUND if fine > 1 else _AROUND // 2
-        fields, first, total = _packed(coarse, passes, self._recycler)
+        fields, filled, total = _packed(coarse, passes, self._recycler)
         reach = 2 * self._settings["breakup"] * math.hypot(_BILLOW, _TEAR) * texel
-        ends = np.array([first, first + fields.shape[:3]]) * (fine / upres)
+        corners = [np.add(grid.first, end) for grid in shown for end in (0, grid.values.shape)]
+        ends = np.array([np.min(corners, axis=0) - 1, np.max(corners, axis=0) + 2]) * (fine / upres)
         ends += np.array([[-reach], [reach]]) / voxel
         low, high = np.clip(ends, 0, np.multiply(domain.shape, fine)).astype(int)
         start, spacing = (low + 0.5) * voxel, max(size / _GUIDE_CELLS, 3 * texel)
@@ -175,7 +180,7 @@ class Breakup:
         box = start - past, (high - low) * voxel + past
         guide = _guide(particles, gas, *box, spacing, _MAX_STEP * size, self._recycler)
 
-        warp = self._warp(voxel, domain.cell / upres, texel)
+        warp, first = self._warp(voxel, domain.cell / upres, texel), coarse.first
         warp["origin"] = start + domain.corner + shift_of(self._settings["seed"])
         warp["to_guide"], warp["guide_origin"] = voxel / spacing, past / spacing
         warp["fields_origin"] = start * upres / domain.cell - 0.5 - first
@@ -183,16 +188,20 @@ class Breakup:
         last = np.multiply(domain.shape, upres) - 1 - first
         warp["fields_low"] = np.maximum(-first, 0)
         warp["fields_high"] = np.minimum(last, np.subtract(fields.shape[:3], 2))
-        args = warp, shading_of(self._model, 1, 1), guide, breakup_noise.texture(), fields
         x, y, z = (high - low).tolist()
+        starts = [_cell_starts(warp, guide, axis, count) for axis, count in enumerate((x, y))]
+        args = warp, shading_of(self._model, 1, 1), guide, breakup_noise.texture(), fields, filled
         result = self._recycler.empty("refined", 3, x, y, padded(z))
-        marks, sums = np.empty((3, x, y, padded(z) // WIDTH), np.uint32), np.empty(x)
+        marks = np.zeros((3, x, y, padded(z) // WIDTH), np.uint32)
+        sums = np.zeros(len(starts[0]) - 1)
+        # Old smoke has no flame, and then no heat. Unmarked voxels are cut off, whatever they hold.
+        used = max(n + 1 for n, grid in enumerate(coarse.grids.values()) if grid.values.size)
 
         def fill(start: int, stop: int) -> None:
-            plane = aligned(kernels.PLANE_ROWS * guide.shape[2], padded(z))
-            kernels.resample(start, stop, *args, plane, z, result, marks, sums)
+            work = aligned(kernels.VOXEL_ROWS * int(np.diff(starts[1]).max()), WIDTH)
+            kernels.resample(start, stop, *args, *starts, z, work, result[:used], marks, sums)
 
-        parallel(fill, x, grain=2)
+        parallel(fill, len(sums), grain=1)
         # Else the smoke would pulse with the noise, and jump with the Detail.
         if found := float(sums.sum()):
             gain = (1 + _THICKER * min(self._settings["breakup"], 1)) * (fine / upres) ** 3
@@ -241,40 +250,27 @@ def _is_spent(clouds: list[tuple[np.ndarray, Domain]]) -> bool:
     return bool(fuel < _SPENT * (fuel + soot))
 
 
+def _cell_starts(warp: Record, guide: np.ndarray, axis: int, count: int) -> np.ndarray:
+    """Return the first voxel of each of the guide's cells along an axis, and then their `count`."""
+    places = np.arange(count) * float(warp["to_guide"]) + float(warp["guide_origin"][axis])
+    return np.append(places.searchsorted(np.arange(guide.shape[axis + 1] - 1)), count)
+
+
 def _packed(
-    grids: dict[str, Voxels], passes: int, recycler: Recycler
+    coarse: Splatted, passes: int, recycler: Recycler
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return the grids and the blurred density as [x, y, z, 4], with a rim.
+    """Return the grids and the blurred density as [x, y, z, 4].
 
-    Also returns its first index, and the sum of the density.
+    Also returns the marks of the voxels that are not empty in some grid, and the density's sum.
     """
-    filled = [grid for grid in grids.values() if grid.values.size]
-    low = np.min([grid.first for grid in filled], axis=0) - 1
-    high = np.max([np.add(grid.first, grid.values.shape) for grid in filled], axis=0) + 2
-    table, around = recycler.empty("packed", *high - low, 4), recycler.zeros("around", *high - low)
-    sums, grain = np.zeros(len(table)), _slabs_worth_a_thread(around)
-
-    def place(grid: Voxels, i: int, slab: np.ndarray) -> None:
-        (x, y, z), (across, deep, high) = grid.first - low, grid.values.shape
-        if x <= i < x + across:
-            slab[y : y + deep, z : z + high] = grid.values[i - x]
-
-    def copy_density(start: int, stop: int) -> None:
-        for i in range(start, stop):
-            place(grids["density"], i, around[i])
-            sums[i] = around[i].sum()
-
-    def interleave(start: int, stop: int) -> None:
-        for i in range(start, stop):
-            table[i] = 0
-            for column, name in enumerate(_NAMES):
-                place(grids[name], i, table[i, ..., column])
-            table[i, ..., 3] = around[i]
-
-    parallel(copy_density, len(table), grain=grain)
-    _blur(around, passes)
-    parallel(interleave, len(table), grain=grain)
-    return table, low, float(sums.sum())
+    shape = coarse.values.shape[1:]
+    fields, around = recycler.empty("packed", *shape, 4), recycler.empty("around", *shape)
+    filled, sums = np.empty_like(coarse.marks[0]), np.empty(len(fields))
+    blur(coarse.values[0], passes, around)
+    given = coarse.values.reshape(3, -1), coarse.marks.reshape(3, -1), around.reshape(shape[0], -1)
+    args = *given, fields, filled.reshape(-1), sums
+    parallel(kernels.interleave, len(fields), *args, grain=_slabs_worth_a_thread(around))
+    return fields, filled, float(sums.sum())
 
 
 def _guide(
@@ -291,18 +287,16 @@ def _guide(
     It has nodes `spacing` apart from `origin` on. `breakup_kernels` describes its layers.
     """
     shape = (size / spacing).astype(int) + 2
-    guide = recycler.zeros("guide", 3, *shape, 4)
+    guide, filled = recycler.zeros("guide", 3, *shape, 4), recycler.zeros("filled", *shape)
     places = (each.astype(np.float32) for each in (gas.domain.corner, origin))
-    args = particles.table, particles.count, *places, np.float32(1 / spacing), guide
-    parallel(kernels.sum_offsets, 2, *args, grain=1 if particles.count > _GRAIN else 2)
-    filled = np.minimum(guide[0, ..., 3], 1)
-    _blur(filled, _BULK_BLURS)
+    args = particles.table, particles.count, *places, np.float32(1 / spacing), guide, filled
+    ranges = min(2 * pool.threads_now(), _MAX_RANGES, 4 * particles.count // _GRAIN + 1)
+    parallel(kernels.sum_offsets, len(filled), *args, grain=-(-len(filled) // ranges))
+    blur(filled, _BULK_BLURS)
     for layer in guide[:2]:
-        _blur(layer, _BLURS)
+        blur(layer, _BLURS)
     grain = _slabs_worth_a_thread(guide[0])
-    parallel(kernels.finish_guide, len(filled), guide, np.float32(max_step), grain=grain)
-    guide[0, ..., 3] = np.clip((filled - _THIN) / (_BULKY - _THIN), _MIN_BULK, 1)
-    guide[2, ..., 3] = 1
+    parallel(kernels.finish_guide, len(filled), guide, filled, np.float32(max_step), grain=grain)
     if gas.grid["has_solids"]:  # Or the noise would carry smoke through a thin wall.
         cells = (
             np.clip((start + spacing * np.arange(count)) // gas.domain.cell, 0, limit - 1)
@@ -312,22 +306,3 @@ def _guide(
         reach = max(round(spacing / gas.domain.cell), 1)  # No wall may fit between two nodes.
         guide[2, ..., 3] = ~dilated(solid, reach)[np.ix_(*(each.astype(int) for each in cells))]
     return guide
-
-
-def _blur(values: np.ndarray, passes: int) -> None:
-    """Blur an array in place along its first three axes, an even number of times.
-
-    Each slice goes through all its passes while it is in a core's cache.
-    """
-
-    def blur_slices(start: int, stop: int, slices: np.ndarray, axes: int) -> None:
-        own, spare = np.empty((2, *slices.shape[1:]), np.float32)
-        for each in slices[start:stop]:
-            own[:] = each
-            for axis in range(axes):
-                rows, stride = math.prod(own.shape[:axis]), math.prod(own.shape[axis + 1 :])
-                kernels.blur(own.reshape(rows, -1), stride, passes, spare.reshape(rows, -1))
-            each[:] = own
-
-    for slices, axes in ((values.swapaxes(0, 1), 1), (values, 2)):
-        parallel(blur_slices, len(slices), slices, axes, grain=_slabs_worth_a_thread(slices))

@@ -53,6 +53,8 @@ class Charge:
             self.duration = math.inf
         self._seed, self._mesh = job.settings["seed"], None
         self._points = np.zeros((3, 0), np.float32)
+        #: The last footprint's arguments, and its cells with their counts of points.
+        self._covered: tuple[tuple, np.ndarray, np.ndarray] = (), self._points, self._points
         self._volume = 4 / 3 * math.pi
         if self.shape == MESH:
             # Only here, since it takes a while to load.
@@ -101,21 +103,37 @@ class Charge:
         """Find the cells of gas that the charge covers at `matrix`; if `rough`, by few points."""
         domain = gas.domain
         wanted = _POINTS_PER_CELL * self.volume(matrix) / domain.cell**3 * (not rough)
-        points = transformed(
-            matrix, self.first_points(int(np.clip(wanted, _MIN_POINTS, _MAX_POINTS)))
-        )
-        indices = np.floor(np.clip(points / domain.cell, -1, 1e6)).astype(np.int64)
-        inside = ((indices >= 0) & (indices < np.reshape(domain.shape, (3, 1)))).all(axis=0)
-        indices = indices[:, inside]
+        count = int(np.clip(wanted, _MIN_POINTS, _MAX_POINTS))
+        key = count, matrix.tobytes(), tuple(domain.shape), domain.cell
+        if key != self._covered[0]:  # A blast asks for the same on each of its steps.
+            points = transformed(matrix, self.first_points(count))
+            self._covered = key, *_cells_of(points / domain.cell, domain.shape)
+        _, indices, counts = self._covered
         # A small charge that rests on a collider can lie wholly in that one's solid cells.
         for nudge in _NUDGES:
             offsets = gas.offsets(np.clip(indices.T + nudge, 0, np.subtract(domain.shape, 1)).T)
-            offsets, counts = np.unique(
-                offsets[gas.pressure[IS_GAS, offsets] > 0], return_counts=True
-            )
-            if len(offsets):
+            if (is_gas := gas.pressure[IS_GAS, offsets] > 0).any():
                 break
+        offsets, places = np.unique(offsets[is_gas], return_inverse=True)
+        counts = np.bincount(places, counts[is_gas])
         return Footprint(offsets, counts / max(counts.sum(), 1))
+
+
+def _cells_of(points: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the indices (3, n) of the cells that hold some points, and how many each has."""
+    # Those outside fall in a rim, which is left out.
+    cells = (np.clip(points, -1, np.reshape(shape, (3, 1))) + 1).astype(np.int32)
+    low, size = cells.min(axis=1, keepdims=True), np.ptp(cells, axis=1) + 1
+    x, y, z = cells - low
+    keys = (x * np.int64(size[1]) + y) * size[2] + z
+    if size.prod() < 4 * len(keys):  # Far quicker, but a thin slanted charge has a huge box.
+        counts = np.bincount(keys)
+        keys, counts = np.flatnonzero(counts), counts[counts > 0]
+    else:
+        keys, counts = np.unique(keys, return_counts=True)
+    indices = np.array(np.unravel_index(keys, size)) + low - 1
+    inside = ((indices >= 0) & (indices < np.reshape(shape, (3, 1)))).all(axis=0)
+    return indices[:, inside], counts[inside]
 
 
 def transformed(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute import randomness
-from ...compute.jit import aligned, bare_kernel, parallel
+from ...compute.jit import aligned, bare_kernel
 from ...compute.lanes import WIDTH, dot, load_vec, minimum, scratch, splat, splat_vec, store, where
 from ...compute.padding import padded
 from .charges import Charge, transformed
@@ -32,29 +32,33 @@ _GRAIN_VARIATION = 0.35
 _FIRST_STREAM = 4
 
 
-def burst(
-    charge: Charge, matrix: np.ndarray, points: np.ndarray, keys: np.ndarray, clumping: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the velocities (3, n), in throw speeds, and grain sizes of fuel at `points`."""
-    samples = transformed(matrix, charge.first_points(512))
-    centre = samples.mean(axis=1, keepdims=True)
-    radius = max(float(np.sqrt(np.sum((samples - centre) ** 2, axis=0).mean() * 5 / 3)), 1e-9)
-    table = aligned(4, padded(points.shape[1]))
-    velocities, doublings = table[:3, : points.shape[1]], table[3, : points.shape[1]]
-    np.subtract(points, centre.astype(np.float32), out=velocities)
-    velocities /= radius
-    doublings[:] = grain_variation(charge, keys)
-    clumps, ends = [], np.cumsum([octave.clumps for octave in _OCTAVES])
-    for end, octave in zip(ends, _OCTAVES, strict=True):
-        seeds = (samples[:, end - octave.clumps : end] - centre) / radius
-        numbers = charge.uniforms(np.arange(end - octave.clumps, end), _FIRST_STREAM, 4)
-        extra = seeds * (2 * numbers[2] ** 2 - 2 / 3) * octave.outward * 2
-        extra += randomness.directions(numbers) * octave.aside
-        grains = clumping * octave.grain * (2 * numbers[3] - 1)
-        clumps.append(np.vstack([seeds, clumping * extra, grains]))
-    joined = np.ascontiguousarray(np.hstack(clumps), np.float32)
-    parallel(_add_nearest, table.shape[1] // WIDTH, table, joined, ends, grain=500)
-    return velocities, np.exp2(doublings)
+class Burst:
+    """The clumps of a charge that goes off at `matrix`."""
+
+    def __init__(self, charge: Charge, matrix: np.ndarray, clumping: float) -> None:
+        samples = transformed(matrix, charge.first_points(512))
+        centre = samples.mean(axis=1, keepdims=True)
+        radius = max(float(np.sqrt(np.sum((samples - centre) ** 2, axis=0).mean() * 5 / 3)), 1e-9)
+        clumps, ends = [], np.cumsum([octave.clumps for octave in _OCTAVES])
+        for end, octave in zip(ends, _OCTAVES, strict=True):
+            seeds = (samples[:, end - octave.clumps : end] - centre) / radius
+            numbers = charge.uniforms(np.arange(end - octave.clumps, end), _FIRST_STREAM, 4)
+            extra = seeds * (2 * numbers[2] ** 2 - 2 / 3) * octave.outward * 2
+            extra += randomness.directions(numbers) * octave.aside
+            grains = clumping * octave.grain * (2 * numbers[3] - 1)
+            clumps.append(np.vstack([seeds, clumping * extra, grains]))
+        self._charge, self._centre, self._radius = charge, centre.astype(np.float32), radius
+        self._clumps, self._ends = np.ascontiguousarray(np.hstack(clumps), np.float32), ends
+
+    def of(self, points: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the velocities (3, n), in throw speeds, and grain sizes of fuel at `points`."""
+        table = aligned(4, padded(points.shape[1]))
+        velocities, doublings = table[:3, : points.shape[1]], table[3, : points.shape[1]]
+        np.subtract(points, self._centre, out=velocities)
+        velocities /= self._radius
+        doublings[:] = grain_variation(self._charge, keys)
+        _add_nearest(table, self._clumps, self._ends)
+        return velocities, np.exp2(doublings)
 
 
 def grain_variation(charge: Charge, keys: np.ndarray) -> np.ndarray:
@@ -77,12 +81,10 @@ def jet_noise(charge: Charge, periods: np.ndarray, lap: float = 0.0) -> np.ndarr
 
 
 @bare_kernel
-def _add_nearest(
-    start: int, stop: int, table: np.ndarray, clumps: np.ndarray, ends: np.ndarray
-) -> None:
+def _add_nearest(table: np.ndarray, clumps: np.ndarray, ends: np.ndarray) -> None:
     """Add to each velocity and grain in `table` those of its nearest clump of each size."""
     work = scratch()
-    for n in range(start * WIDTH, stop * WIDTH, WIDTH):
+    for n in range(0, table.shape[1], WIDTH):
         point, first = load_vec(table, 0, n), 0
         for end in ends:
             best, nearest = splat(np.inf), splat(first)

@@ -13,7 +13,7 @@ import numpy as np
 from ...compute import float4
 from ...compute.bits import trailing_zeros
 from ...compute.int_scans import BIT_RUN, having_bit
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.jit import bare_helper, bare_kernel, routine
 from ...compute.lane_memory import prefetch
 from ...compute.lanes import (
     WIDTH,
@@ -31,29 +31,19 @@ from ...compute.lanes import (
     where,
 )
 from ...compute.vectors import TINY, Lanes, Mask, Record, Vec, clamp, fraction, length, triple
-from ...physics.gas.interpolation import cell_offsets, grid_coordinates, velocity_at
+from ...physics.gas.interpolation import cell_offsets, grid_coordinates
 from ...physics.gas.layout import HEAT as GAS_HEAT
 from ...physics.gas.projection import EXPANSION, IS_GAS
-from .coupling_rows import (
-    BURNT,
-    CAPACITY,
-    CELL,
-    DRAG_GAIN,
-    HEAT_GAIN,
-    MASS,
-    MOMENTUM,
-    OF_HEAT,
-    OF_MASS,
-    OF_MOMENTUM,
-    WEIGHTED_HEAT,
-)
+from .coupling_rows import BURNT, CELL, DRAG_GAIN, MOMENTUM
 from .particle_rows import (
     AGE,
+    DEAD,
     FUEL,
     FUSE,
     GAS_CELL,
     GRAIN,
     HEAT,
+    HELD,
     POSITION,
     SOOT,
     STATE,
@@ -62,10 +52,14 @@ from .particle_rows import (
     VELOCITY,
 )
 from .runs import RUN, key_range
+from .sampling import to_velocities
 
 _HALF = np.float32(0.5)
 #: How many particles ahead their rows are prefetched.
-_ROWS_AHEAD = 4 * WIDTH
+_ROWS_AHEAD = RUN
+#: The cells' sums are tables of (offsets in a field, 4). The first has the next three columns.
+_OF_HEAT, _OF_MOMENTUM, _OF_MASS = range(3)
+_WEIGHTED_HEAT, _CAPACITY, _BURNT = range(3)
 
 
 @bare_helper
@@ -79,6 +73,12 @@ def fetch_ahead(table: np.ndarray, n: int, rows: tuple[int, ...]) -> None:
 def has_fuel(state: Lanes) -> bool:
     """Return whether any of sixteen particles is fuel. If not, the rows of fuel are left alone."""
     return bits(state >= FUEL) != 0
+
+
+@bare_helper
+def is_heavy(particles: np.ndarray, n: int) -> Mask:
+    """Return which of sixteen particles are fuel that has a velocity of its own."""
+    return (load(particles, STATE, n) == FUEL) & (load(particles, UNBURNT, n) >= TRACER_FUEL)
 
 
 @bare_helper
@@ -122,33 +122,27 @@ def burn_and_drag(
 
     `start` and `stop` count runs of particles. `ranges` gets the range of each run's cells.
     """
+    points = scratch()
     for run in range(start, stop):
-        first, last = run * RUN, min((run + 1) * RUN, count)
+        first, last, heavy = run * RUN, min((run + 1) * RUN, count), 0
         for n in range(first, last, WIDTH):
-            fetch_ahead(particles, n, (0, 1, 2, STATE, HEAT))
-            fetch_ahead(coupled, n, (CELL, HEAT_GAIN, WEIGHTED_HEAT, CAPACITY))
-            state = load(particles, STATE, n)
-            fuel, soot = state == FUEL, state == SOOT
-            _choose_cells(particles, coupled, n, fuel | soot, grid, pressure, step)
-            soot_mass = step.soot_yield / max(step.soot_count, 1)
-            heat, before, burnt = load(particles, HEAT, n), splat(soot_mass), splat(0.0)
+            fetch_ahead(particles, n, (0, 1, 2, STATE))
+            fetch_ahead(coupled, n, (CELL,))
+            state, group = load(particles, STATE, n), (n - first) // WIDTH
+            _choose_cells(
+                particles, coupled, n, (state > DEAD) & (state < HELD), grid, pressure, step
+            )
             if has_fuel(state):
-                fetch_ahead(particles, n, (UNBURNT, GRAIN, FUSE, AGE, 3, 4, 5))
-                fetch_ahead(coupled, n, (BURNT, 3, 4, 5, MASS, DRAG_GAIN))
-                unburnt = load(particles, UNBURNT, n)
-                burnt = _burn_and_drag_fuel(particles, coupled, n, fuel, grid, fields, step)
-                before = where(
-                    fuel, unburnt + soot_pending(step, unburnt) * step.soot_yield, before
-                )
-
-            after = before - burnt * (1 - step.soot_yield)
-            conductance = where(fuel, step.conductance, soot_mass * step.soot_conductance) * step.h
-            scale = 1.0 / maximum(after + conductance, TINY)
-            kept = (before * heat + burnt * step.heat_yield) * scale
-            store(particles, HEAT, n, where(fuel | soot, kept, heat))
-            store(coupled, HEAT_GAIN, n, conductance * scale)
-            store(coupled, WEIGHTED_HEAT, n, conductance * kept)
-            store(coupled, CAPACITY, n, conductance * scale * after)
+                fetch_ahead(particles, n, (UNBURNT,))
+                heavy |= (bits(is_heavy(particles, n)) != 0) << group
+                store(points, 3 * group, 0, load_vec(particles, POSITION, n))
+        to_velocities(fields, grid, points, heavy)
+        for n in range(first, last, WIDTH):
+            if has_fuel(load(particles, STATE, n)):
+                fetch_ahead(particles, n, (GRAIN, FUSE, AGE, 3, 4, 5))
+                fetch_ahead(coupled, n, (BURNT, DRAG_GAIN, 3, 4, 5))
+                flow = load_vec(points, (n - first) // WIDTH * 3, 0)
+                _burn_and_drag_fuel(particles, coupled, n, flow, step)
         ranges[run, 0], ranges[run, 1] = key_range(coupled.view(np.uint32)[CELL, first:last])
 
 
@@ -157,26 +151,24 @@ def _burn_and_drag_fuel(
     particles: np.ndarray,
     coupled: np.ndarray,
     n: int,
-    fuel: Mask,
-    grid: Record,
-    fields: np.ndarray,
+    flow: Vec,
     step: Record,
-) -> Lanes:
-    """Do what only fuel needs, and return how much of it burns."""
-    unburnt, heat = load(particles, UNBURNT, n), load(particles, HEAT, n)
+) -> None:
+    fuel = load(particles, STATE, n) == FUEL
+    unburnt, fuse = load(particles, UNBURNT, n), load(particles, FUSE, n)
     grain = maximum(load(particles, GRAIN, n), TINY)
-    fuse = load(particles, FUSE, n)
-    fuse = where(fuel & (heat >= step.ignition_heat) & (fuse == np.inf), 0.0, fuse)
+    if bits(fuse > 0.0):
+        is_hot = fuel & (load(particles, HEAT, n) >= step.ignition_heat)
+        fuse = where(is_hot & (fuse == np.inf), 0.0, fuse)
+        store(particles, FUSE, n, maximum(fuse - step.h, 0.0))
     lit = minimum(minimum(load(particles, AGE, n), 0.0), -fuse) + step.h
-    burnt = where(fuel, clamp(lit * step.burn_rate / grain, 0.0, unburnt), 0.0)
-    store(particles, FUSE, n, maximum(fuse - step.h, 0.0))
-    store(coupled, BURNT, n, burnt)
+    store(coupled, BURNT, n, where(fuel, clamp(lit * step.burn_rate / grain, 0.0, unburnt), 0.0))
 
-    heavy, share = fuel & (unburnt >= TRACER_FUEL), splat(0.0)
+    heavy = is_heavy(particles, n)
     if bits(heavy):
         velocity = load_vec(particles, VELOCITY, n)
         velocity += where(heavy, triple(step.gravity) * step.h, 0.0)
-        slip = velocity - velocity_at(fields, grid, load_vec(particles, POSITION, n))
+        slip = velocity - flow
         # With the speed at the start of the step, this is the exact solution for drag alone.
         drag = length(slip) * (step.drag * step.h)
         share = where(heavy, drag / (drag + unburnt * grain), 0.0)
@@ -185,10 +177,33 @@ def _burn_and_drag_fuel(
         share = where((fuse > 0.0) & (fuse < np.inf), share * dropped, share)
         impulse = where(heavy, slip * share, 0.0)
         store(particles, VELOCITY, n, velocity - impulse)
-        store(coupled, MOMENTUM, n, impulse * unburnt)  # It is read only where there is mass.
-    store(coupled, DRAG_GAIN, n, share)
-    store(coupled, MASS, n, share * unburnt)
-    return burnt
+        store(coupled, MOMENTUM, n, impulse * unburnt)
+        store(coupled, DRAG_GAIN, n, share)
+
+
+@routine
+def _heat_exchange(
+    particles: np.ndarray, coupled: np.ndarray, n: int, step: Record
+) -> tuple[Lanes, Lanes, Vec]:
+    """Return the heat that sixteen particles keep, and the share of their cells' that they gain.
+
+    Also returns what they add to their cells' sums of heat.
+    """
+    state, heat = load(particles, STATE, n), load(particles, HEAT, n)
+    fuel, soot_mass = state == FUEL, step.soot_yield / max(step.soot_count, 1)
+    before, burnt = splat(soot_mass), splat(0.0)
+    if has_fuel(state):
+        unburnt, burnt = load(particles, UNBURNT, n), load(coupled, BURNT, n)
+        before = where(fuel, unburnt + soot_pending(step, unburnt) * step.soot_yield, before)
+    after = before - burnt * (1 - step.soot_yield)
+    conductance = where(fuel, step.conductance, soot_mass * step.soot_conductance) * step.h
+    scale = 1.0 / maximum(after + conductance, TINY)
+    kept, gain = (before * heat + burnt * step.heat_yield) * scale, conductance * scale
+    return (
+        where(fuel | (state == SOOT), kept, heat),
+        gain,
+        vec(conductance * kept, gain * after, burnt),
+    )
 
 
 @bare_helper
@@ -229,36 +244,38 @@ def scatter(
     count: int,
     coupled: np.ndarray,
     ranges: np.ndarray,
+    step: Record,
     sums: np.ndarray,
     marks: np.ndarray,
 ) -> None:
     """Sum the contributions to the cells from `low` up to `high` in order, and mark those cells.
 
-    What belongs to other cells goes to the `spare` one, which is quicker than a branch.
+    What belongs to other cells goes to some from `spare` on, which is quicker than a branch.
     """
     cells, own = coupled.view(np.uint32)[CELL], scratch().view(np.int32)
     for run in range(len(ranges)):
         if ranges[run, 0] >= high or ranges[run, 1] < low:
             continue
         for n in range(run * RUN, min((run + 1) * RUN, count), WIDTH):
-            fetch_ahead(coupled, n, (CELL, WEIGHTED_HEAT, CAPACITY))
+            fetch_ahead(coupled, n, (CELL,))
+            fetch_ahead(particles, n, (STATE, HEAT))
             found = np.bool_(False)
             for lane in range(WIDTH):
                 cell = cells[np.uint64(n + lane)]
                 is_own = np.uint32(cell - low) < np.uint32(high - low)
-                own[0, lane], found = np.uint32(cell if is_own else spare), found | is_own
+                own[0, lane], found = np.uint32(cell if is_own else spare + lane), found | is_own
             if not found:
                 continue
-            burnt = splat(0.0)
             if has_fuel(load(particles, STATE, n)):
-                fetch_ahead(coupled, n, (BURNT, 3, 4, 5, MASS))
-                burnt, mass = load(coupled, BURNT, n), load(coupled, MASS, n)
-                if bits(mass > 0.0):
+                fetch_ahead(particles, n, (UNBURNT,))
+                fetch_ahead(coupled, n, (BURNT, DRAG_GAIN, 3, 4, 5))
+                if bits(is_heavy(particles, n)):
+                    mass = load(coupled, DRAG_GAIN, n) * load(particles, UNBURNT, n)
                     momentum = load_vec(coupled, MOMENTUM, n)
-                    float4.scatter_add(sums[OF_MOMENTUM], own, 0, 0, momentum)
-                    float4.scatter_add(sums[OF_MASS], own, 0, 0, vec(mass, 0.0, 0.0))
-            heat = vec(load(coupled, WEIGHTED_HEAT, n), load(coupled, CAPACITY, n), burnt)
-            float4.scatter_add(sums[OF_HEAT], own, 0, 0, heat)
+                    float4.scatter_add(sums[_OF_MOMENTUM], own, 0, 0, momentum)
+                    float4.scatter_add(sums[_OF_MASS], own, 0, 0, vec(mass, 0.0, 0.0))
+            heat = _heat_exchange(particles, coupled, n, step)[2]
+            float4.scatter_add(sums[_OF_HEAT], own, 0, 0, heat)
             for lane in range(WIDTH):
                 marks[np.uint32(own[0, lane])] = 1
 
@@ -286,21 +303,21 @@ def solve_cells(
         while waiting:
             cell = np.uint32(first + trailing_zeros(waiting))
             waiting &= waiting - 1
-            total, mass = sums[OF_HEAT, cell], sums[OF_MASS, cell, 0]
-            heat = step.air_capacity * fields[GAS_HEAT, cell] + total[WEIGHTED_HEAT]
-            capacity = step.air_capacity + total[CAPACITY]
+            total, mass = sums[_OF_HEAT, cell], sums[_OF_MASS, cell, 0]
+            heat = step.air_capacity * fields[GAS_HEAT, cell] + total[_WEIGHTED_HEAT]
+            capacity = step.air_capacity + total[_CAPACITY]
             fields[GAS_HEAT, cell] = cell_results[cell, 3] = heat / capacity
             for axis in range(3):
                 cell_results[cell, axis] = 0
-            if total[BURNT] or mass:
+            if total[_BURNT] or mass:
                 changed[np.uint64(count)], count = cell, count + 1
-                pressure[EXPANSION, cell] += total[BURNT] * step.gas_yield / step.h
+                pressure[EXPANSION, cell] += total[_BURNT] * step.gas_yield / step.h
                 for axis in range(3):
-                    change = sums[OF_MOMENTUM, cell, axis] / (step.air_mass + mass)
-                    cell_results[cell, axis], sums[OF_MOMENTUM, cell, axis] = change, 0
+                    change = sums[_OF_MOMENTUM, cell, axis] / (step.air_mass + mass)
+                    cell_results[cell, axis], sums[_OF_MOMENTUM, cell, axis] = change, 0
                     fields[axis, cell] += _HALF * change
-                sums[OF_MASS, cell, 0] = 0
-            total[WEIGHTED_HEAT] = total[CAPACITY] = total[BURNT] = marks[cell] = 0
+                sums[_OF_MASS, cell, 0] = 0
+            total[_WEIGHTED_HEAT] = total[_CAPACITY] = total[_BURNT] = marks[cell] = 0
     return count
 
 
@@ -321,12 +338,23 @@ def update_high_faces(
 
 
 @bare_helper
-def gather(particles: np.ndarray, coupled: np.ndarray, cell_results: np.ndarray, n: int) -> None:
-    """Give sixteen particles their shares of their cells' results. Cell 0's are zero."""
+def gather(
+    particles: np.ndarray, coupled: np.ndarray, cell_results: np.ndarray, n: int, step: Record
+) -> Vec:
+    """Give sixteen particles their shares of their cells' heat. Cell 0's results are zero.
+
+    Returns the velocities of those that are fuel, with their shares of their cells' changes.
+    """
     for upcoming in coupled.view(np.uint32)[CELL, n + WIDTH : n + 2 * WIDTH]:
         prefetch(cell_results, upcoming, 0)
     change, heat = float4.gather(cell_results, coupled.view(np.int32), CELL, n)
-    store(particles, HEAT, n, load(particles, HEAT, n) + load(coupled, HEAT_GAIN, n) * heat)
+    kept, gain, _ = _heat_exchange(particles, coupled, n, step)
+    store(particles, HEAT, n, kept + gain * heat)
+    velocity = vec(0.0, 0.0, 0.0)
     if has_fuel(load(particles, STATE, n)):
-        velocity = load_vec(particles, VELOCITY, n) + change * load(coupled, DRAG_GAIN, n)
-        store(particles, VELOCITY, n, velocity)
+        fetch_ahead(particles, n, (UNBURNT,))
+        fetch_ahead(coupled, n, (BURNT, DRAG_GAIN))
+        velocity = load_vec(particles, VELOCITY, n)
+        if bits(is_heavy(particles, n)):
+            velocity += change * load(coupled, DRAG_GAIN, n)
+    return velocity

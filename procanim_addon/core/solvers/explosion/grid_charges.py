@@ -41,7 +41,8 @@ class GridCharges:
         grid = make_grid(whole.shape, whole.cell, whole.open)
         keys = grid["first"] + (indices.T + gas.domain.first) @ grid["stride"]
         centres = (indices + 0.5) * whole.cell
-        velocity, grain = clumps.burst(charge, matrix, centres, keys, self._settings["clumping"])
+        burst = clumps.Burst(charge, matrix, self._settings["clumping"])
+        velocity, grain = burst.of(centres, keys)
         self._add(footprint, charge.strength * grain / max(grain @ footprint.weights, 1e-30))
         throw = self._model.throw_speed * charge.strength ** (1 / 6)
         for axis, stride in enumerate(gas.grid["stride"]):

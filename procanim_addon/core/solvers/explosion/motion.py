@@ -22,11 +22,11 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import Lanes, Mask, Record, Vec, clamp, max_component, triple
 from ...physics.colliders import sphere_rows
-from ...physics.gas.interpolation import cell_offsets, grid_coordinates, velocity_at
+from ...physics.gas.interpolation import cell_offsets, grid_coordinates
 from ...physics.gas.layout import sum_lanes
 from ...physics.gas.projection import IS_GAS
-from .coupling import fetch_ahead, gather, has_fuel, jitter, soot_released
-from .coupling_rows import BURNT, CELL, DRAG_GAIN, HEAT_GAIN, SOOT_DUE
+from .coupling import fetch_ahead, gather, has_fuel, is_heavy, jitter, soot_released
+from .coupling_rows import BURNT, CELL, SOOT_DUE
 from .particle_rows import (
     AGE,
     DEAD,
@@ -38,10 +38,11 @@ from .particle_rows import (
     REST,
     SOOT,
     STATE,
-    TRACER_FUEL,
     UNBURNT,
     VELOCITY,
 )
+from .runs import RUN
+from .sampling import to_velocities
 
 #: Of a cell: how far inside a closed side a particle is kept.
 _SKIN = 1e-3
@@ -51,6 +52,11 @@ _EXIT_TIME = 0.08
 _FREE_VELOCITY = sphere_rows.ROWS
 BLOCK_ROWS = _FREE_VELOCITY + 3
 _ZERO_ROWS = sphere_rows.START_TIME, sphere_rows.RADIUS, sphere_rows.DRAG_RATE, sphere_rows.ANCHOR
+#: The parts of a move that one call makes. With no colliders between them, it makes both at once.
+INTEGRATE, FINISH = 1, 2
+#: Ralston's third-order method, as a lower one would hollow out a vortex. For each velocity: its
+#: weight, and how many steps along it the next is looked up.
+_RALSTON = (2 / 9, 0.5), (1 / 3, 0.75), (4 / 9, 0.0)
 
 
 @bare_helper
@@ -116,110 +122,180 @@ def _store_sweeps(
 
 
 @bare_kernel
-def integrate(
+def move(
+    start: int,
+    stop: int,
+    parts: int,
+    block: np.ndarray,
     particles: np.ndarray,
     coupled: np.ndarray,
-    first: int,
-    last: int,
-    block: np.ndarray,
+    count: int,
+    size: int,
     cell_results: np.ndarray,
     grid: Record,
     fields: np.ndarray,
     pressure: np.ndarray,
     step: Record,
+    shedding: np.ndarray,
+    due: np.ndarray,
 ) -> None:
-    """Gather from the grid, and store each particle's free path in `block` for the colliders."""
-    for n in range(first, last, WIDTH):
-        fetch_ahead(particles, n, (0, 1, 2, 3, 4, 5, HEAT, STATE, AGE))
-        fetch_ahead(coupled, n, (CELL, HEAT_GAIN, SOOT_DUE))
-        gather(particles, coupled, cell_results, n)
-        state, age, j = load(particles, STATE, n), load(particles, AGE, n), n - first
-        start, velocity = load_vec(particles, POSITION, n), load_vec(particles, VELOCITY, n)
-        tracer = soot = state == SOOT
-        if has_fuel(state):
-            fetch_ahead(particles, n, (UNBURNT,))
-            fetch_ahead(coupled, n, (DRAG_GAIN, BURNT))
-            tracer |= (state == FUEL) & (load(particles, UNBURNT, n) < TRACER_FUEL)
-        if bits(tracer):  # Ralston's third-order method. A lower one would hollow out a vortex.
-            k1 = velocity_at(fields, grid, start)
-            k2 = velocity_at(fields, grid, start + k1 * (0.5 * step.h))
-            k3 = velocity_at(fields, grid, start + k2 * (0.75 * step.h))
-            velocity = where(tracer, k1 * (2 / 9) + k2 * (1 / 3) + k3 * (4 / 9), velocity)
-        end = start + velocity * (minimum(age, 0.0) + step.h)
-        if step.has_colliders:
-            away = _exit_steps(particles, n, start, grid, pressure)
-            end += where(tracer, away * (grid.cell * min(step.h / _EXIT_TIME, 1)), 0.0)
-        # Fuel that waits stays just where its charge put it, even beyond a closed side.
-        held, origin = state >= HELD, start
-        if bits(age <= 0.0):
-            # Else soot would share its parent's place for ever.
-            seeds = grid_coordinates(grid, start) + lane_numbers() * 0.37
-            aside = jitter(seeds, step) * step.scatter
-            end = where(soot & (age <= 0.0), end + aside, end)
-            start = where(held, start, _inside_walls(grid, start))
-        end = where(held, origin, _inside_walls(grid, end))
-        velocity = where(held & (age > 0.0), 0.0, velocity)
-        store(block, sphere_rows.END, j, end)
-        store(block, _FREE_VELOCITY, j, velocity)
-        if step.has_colliders:
-            _store_sweeps(block, j, start, end, state, (age <= 0.0) & ~soot, step)
+    """Make some `parts` of the move for some blocks of `size` particles.
+
+    Between them, the colliders have the paths in `block`. `due` gets how much soot each block gives
+    off, and `shedding` the bits of the lanes that it comes from.
+    """
+    flows, paths = scratch(), block if step.has_colliders else scratch()
+    for index in range(start, stop):
+        first, last = index * size, min((index + 1) * size, count)
+        for n in range(first, last, WIDTH):
+            j = n - first if step.has_colliders else 0
+            if parts & INTEGRATE:
+                if n % RUN == 0:
+                    _trace(particles, n, min(n + RUN, last), grid, fields, step, flows)
+                fetch_ahead(particles, n, (0, 1, 2, 3, 4, 5, HEAT, STATE, AGE))
+                fetch_ahead(coupled, n, (CELL,))
+                own = gather(particles, coupled, cell_results, n, step)
+                flow = load_vec(flows, n % RUN // WIDTH * 3, 0)
+                _integrate(particles, n, own, flow, paths, j, grid, pressure, step)
+            if parts & FINISH:
+                soot = _finish(particles, coupled, n, paths, j, grid, step)
+                shedding[n // WIDTH] = bits(soot > 0.0)
+                if bits(soot > 0.0):
+                    store(coupled, SOOT_DUE, n, soot)
+                    due[index] += int(sum_lanes(soot))
 
 
-@bare_kernel
-def finish_step(
+@bare_helper
+def _is_tracer(particles: np.ndarray, n: int) -> Mask:
+    state = load(particles, STATE, n)
+    if has_fuel(state):
+        return (state > DEAD) & (state < HELD) & ~is_heavy(particles, n)
+    return state == SOOT
+
+
+@bare_helper
+def _trace(
     particles: np.ndarray,
-    coupled: np.ndarray,
     first: int,
     last: int,
+    grid: Record,
+    fields: np.ndarray,
+    step: Record,
+    flows: np.ndarray,
+) -> None:
+    """Store the mean velocity of the gas along the paths of a run's tracers."""
+    points, groups, count = scratch(), 0, -(-(last - first) // WIDTH)
+    for group in range(count):
+        groups |= (bits(_is_tracer(particles, first + group * WIDTH)) != 0) << group
+        store(points, 3 * group, 0, load_vec(particles, POSITION, first + group * WIDTH))
+        store(flows, 3 * group, 0, vec(0.0, 0.0, 0.0))
+    for weight, ahead in _RALSTON:
+        to_velocities(fields, grid, points, groups)
+        for group in range(count if groups else 0):
+            found, start = load_vec(points, 3 * group, 0), first + group * WIDTH
+            store(flows, 3 * group, 0, load_vec(flows, 3 * group, 0) + found * weight)
+            store(
+                points,
+                3 * group,
+                0,
+                load_vec(particles, POSITION, start) + found * (ahead * step.h),
+            )
+
+
+@bare_helper
+def _integrate(
+    particles: np.ndarray,
+    n: int,
+    own: Vec,
+    flow: Vec,
     block: np.ndarray,
+    j: int,
+    grid: Record,
+    pressure: np.ndarray,
+    step: Record,
+) -> None:
+    """Store the free paths of sixteen particles, at their `own` velocity or that of the `flow`."""
+    state, age = load(particles, STATE, n), load(particles, AGE, n)
+    start, soot, tracer = load_vec(particles, POSITION, n), state == SOOT, _is_tracer(particles, n)
+    velocity = where(tracer, flow, own)
+    end = start + velocity * (minimum(age, 0.0) + step.h)
+    if step.has_colliders:
+        away = _exit_steps(particles, n, start, grid, pressure)
+        end += where(tracer, away * (grid.cell * min(step.h / _EXIT_TIME, 1)), 0.0)
+    # Fuel that waits stays just where its charge put it, even beyond a closed side.
+    held, origin = state >= HELD, start
+    if bits(age <= 0.0):
+        # Else soot would share its parent's place for ever.
+        seeds = grid_coordinates(grid, start) + lane_numbers() * 0.37
+        aside = jitter(seeds, step) * step.scatter
+        end = where(soot & (age <= 0.0), end + aside, end)
+        start = where(held, start, _inside_walls(grid, start))
+    end = where(held, origin, _inside_walls(grid, end))
+    store(block, sphere_rows.END, j, end)
+    store(block, _FREE_VELOCITY, j, where(held & (age > 0.0), 0.0, velocity))
+    if step.has_colliders:
+        _store_sweeps(block, j, start, end, state, (age <= 0.0) & ~soot, step)
+
+
+@bare_helper
+def _finish(
+    particles: np.ndarray,
+    coupled: np.ndarray,
+    n: int,
+    block: np.ndarray,
+    j: int,
     grid: Record,
     step: Record,
-) -> float:
-    """Store the end of each path, age and kill particles, and return how much soot is due."""
-    all_due = 0.0
-    for n in range(first, last, WIDTH):
-        state, j = load(particles, STATE, n), n - first
-        end, velocity = load_vec(block, sphere_rows.END, j), load_vec(block, _FREE_VELOCITY, j)
-        dead = state == DEAD
-        if step.has_colliders:
-            free, touched = state < HELD, load(block, sphere_rows.TOUCHED, j) > 0.0
-            dead |= free & touched & (load(block, sphere_rows.KILL_TIME, j) < np.inf)
-            velocity = where(free & touched, load_vec(block, sphere_rows.END_VELOCITY, j), velocity)
-            # Pushed through a closed side. Where it came from is clear, unless it was born in the
-            # collider or that has moved there; then there is no room for it.
-            out = free & (max_component(abs(end - _inside_walls(grid, end))) > 0.0)
-            dead |= out if step.colliders_move else out & (load(particles, AGE, n) <= 0.0)
-            end = where(out, load_vec(block, sphere_rows.START, j), end)
-        outside = max_component(maximum(-end, end - triple(grid.count) * grid.cell)) > 0.0
-        age = load(particles, AGE, n) + step.h
-        dead |= (outside & (state < HELD)) | ((state == SOOT) & (age >= step.life))
-        due = splat(0.0)
-        if has_fuel(state):
-            before = load(particles, UNBURNT, n)
-            unburnt = before - where(state == FUEL, load(coupled, BURNT, n), 0.0)
-            due = where(dead, 0.0, soot_released(step, unburnt) - soot_released(step, before))
-            dead |= (state == FUEL) & (unburnt <= 0.0)
-            store(particles, UNBURNT, n, unburnt)
-        store(particles, POSITION, n, end)
-        store(particles, VELOCITY, n, velocity)
-        store(particles, AGE, n, age)
+) -> Lanes:
+    """Store the ends of sixteen paths, age and kill particles, and return how much soot is due."""
+    state = load(particles, STATE, n)
+    end, velocity = load_vec(block, sphere_rows.END, j), load_vec(block, _FREE_VELOCITY, j)
+    dead = state == DEAD
+    if step.has_colliders:
+        free, touched = state < HELD, load(block, sphere_rows.TOUCHED, j) > 0.0
+        dead |= free & touched & (load(block, sphere_rows.KILL_TIME, j) < np.inf)
+        velocity = where(free & touched, load_vec(block, sphere_rows.END_VELOCITY, j), velocity)
+        # Pushed through a closed side. Where it came from is clear, unless it was born in the
+        # collider or that has moved there; then there is no room for it.
+        out = free & (max_component(abs(end - _inside_walls(grid, end))) > 0.0)
+        dead |= out if step.colliders_move else out & (load(particles, AGE, n) <= 0.0)
+        end = where(out, load_vec(block, sphere_rows.START, j), end)
+    outside = max_component(maximum(-end, end - triple(grid.count) * grid.cell)) > 0.0
+    age = load(particles, AGE, n) + step.h
+    dead |= (outside & (state < HELD)) | ((state == SOOT) & (age >= step.life))
+    due = splat(0.0)
+    if has_fuel(state):
+        before = load(particles, UNBURNT, n)
+        unburnt = before - where(state == FUEL, load(coupled, BURNT, n), 0.0)
+        due = where(dead, 0.0, soot_released(step, unburnt) - soot_released(step, before))
+        dead |= (state == FUEL) & (unburnt <= 0.0)
+        store(particles, UNBURNT, n, unburnt)
+    store(particles, POSITION, n, end)
+    store(particles, VELOCITY, n, velocity)
+    store(particles, AGE, n, age)
+    if bits(dead & (state > DEAD)):
         store(particles, STATE, n, where(dead, DEAD, state))
-        store(coupled, SOOT_DUE, n, due)
-        if bits(due > 0.0):
-            all_due += sum_lanes(due)
-    return all_due
+    return due
 
 
 @bare_kernel
 def shed_soot(
-    start: int, stop: int, particles: np.ndarray, coupled: np.ndarray, starts: np.ndarray, size: int
+    start: int,
+    stop: int,
+    particles: np.ndarray,
+    coupled: np.ndarray,
+    shedding: np.ndarray,
+    starts: np.ndarray,
+    size: int,
 ) -> None:
     """Copy fuel particles into new soot. Each block of `size` fills columns from its start on."""
     words, due = particles.view(np.int32), coupled[SOOT_DUE]
     for block in range(start, stop):
         first, column = block * size, np.uint64(starts[block])
         while column < np.uint64(starts[block + 1]):
-            waiting = bits(load(coupled, SOOT_DUE, first) > 0.0)
+            fetch_ahead(particles, first, (0, 1, 2, 3, 4, 5, HEAT, GAS_CELL))
+            fetch_ahead(coupled, first, (SOOT_DUE,))
+            waiting = np.int64(shedding[first // WIDTH])
             while waiting:
                 n = np.uint64(first + trailing_zeros(waiting))
                 waiting &= waiting - 1

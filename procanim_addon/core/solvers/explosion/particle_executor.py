@@ -14,6 +14,7 @@ from ...compute import pool
 from ...compute.blocks import BLOCK, Blocks
 from ...compute.int_scans import BIT_RUN
 from ...compute.jit import aligned, parallel
+from ...compute.lanes import WIDTH
 from ...compute.vectors import Record
 from ...physics.gas.fluid import Gas
 from ...physics.particle_buffer import ParticleBuffer
@@ -25,6 +26,8 @@ from .runs import RUN
 _BLOCK = 8192
 #: With more threads than this, blocks are as large as can be, or they would queue for the GIL.
 _MANY_THREADS = 12
+#: Without colliders a block needs no table and no call of its own.
+_SMALL_BLOCK, _NO_TABLE = 2048, np.zeros((0, 0), np.float32)
 #: The fewest particles or cells that are worth a thread.
 _GRAIN = 20_000
 #: One particle in so many is looked at to balance the threads' ranges of cells.
@@ -38,7 +41,7 @@ class ParticleExecutor:
 
     def __init__(self, gas: Gas, particles: ParticleBuffer) -> None:
         self._gas, self._particles = gas, particles
-        self._blocks, self._block = Blocks(motion.BLOCK_ROWS), _BLOCK
+        self._blocks = Blocks(motion.BLOCK_ROWS)
         self._cells = cells = -(-gas.fields.shape[1] // BIT_RUN) * BIT_RUN
         # Pages that are never touched take no memory, and fire fills little of a domain.
         self._sums = aligned(3, cells + _MAX_RANGES * BIT_RUN, 4)  # With a spare for each range.
@@ -62,7 +65,7 @@ class ParticleExecutor:
         """Sum the contributions, and solve for each cell's new velocity, heat and expansion."""
         gas, particles, ends = self._gas, self._particles, self._cell_ranges()
         changed = [self._changed[:0]] * (len(ends) - 1)
-        given = particles.table, particles.count, particles.scratch, self._ranges
+        given = particles.table, particles.count, particles.scratch, self._ranges, step
         tables = self._marks, self._sums, self.cell_results, gas.fields, gas.pressure
 
         def solve_ranges(start: int, stop: int) -> None:
@@ -85,19 +88,34 @@ class ParticleExecutor:
         middles = sample[np.arange(1, pieces) * len(sample) // pieces] // BIT_RUN * BIT_RUN
         return [BIT_RUN, *np.maximum(middles, BIT_RUN).tolist(), self._cells]  # No cell is lower.
 
-    def for_each_block(self, work: Callable[[int, int, np.ndarray], float]) -> list[float]:
-        """Return `work(first, last, table)` for each block of particles, in order."""
-        count = self._particles.count
-        is_large = min(pool.threads_now(), count // BLOCK) > _MANY_THREADS
-        self._block = BLOCK if is_large else _BLOCK
-        return self._blocks.run(work, 0, count, self._block)
+    def move(self, step: Record, collide: Callable[[np.ndarray, int], None]) -> None:
+        """Move the particles, and spawn the soot that they give off.
 
-    def shed_soot(self, due: list[float]) -> None:
-        """Spawn the soot that each block of `for_each_block` has due."""
-        if not sum(due):
-            return
-        particles = self._particles
-        starts = particles.count + np.cumsum([0, *due]).astype(np.int64)
-        particles.spawn(int(sum(due)))
-        args = particles.table, particles.scratch, starts, self._block
-        parallel(motion.shed_soot, len(due), *args, grain=4 * _GRAIN // self._block)
+        If there are colliders, `collide` gets each block's table of paths, and their number.
+        """
+        gas, particles, size = self._gas, self._particles, _SMALL_BLOCK
+        count = particles.count
+        if step["has_colliders"]:
+            size = BLOCK if min(pool.threads_now(), count // BLOCK) > _MANY_THREADS else _BLOCK
+        shedding, due = (
+            np.empty(-(-count // WIDTH), np.uint16),
+            np.zeros(-(-count // size), np.int64),
+        )
+        grids = self.cell_results, gas.grid, gas.fields, gas.pressure
+        args = particles.table, particles.scratch, count, size, *grids, step, shedding, due
+
+        def move_block(first: int, last: int, table: np.ndarray) -> None:
+            motion.move(first // size, first // size + 1, motion.INTEGRATE, table, *args)
+            collide(table, last - first)
+            motion.move(first // size, first // size + 1, motion.FINISH, table, *args)
+
+        if step["has_colliders"]:
+            self._blocks.run(move_block, 0, count, size)
+        else:
+            both = motion.INTEGRATE | motion.FINISH
+            parallel(motion.move, len(due), both, _NO_TABLE, *args, grain=_GRAIN // 2 // size)
+        if due.any():
+            starts = count + np.append(0, due.cumsum())
+            particles.spawn(int(due.sum()))
+            shed = particles.table, particles.scratch, shedding, starts, size
+            parallel(motion.shed_soot, len(due), *shed, grain=2 * _GRAIN // size)

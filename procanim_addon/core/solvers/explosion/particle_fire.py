@@ -14,6 +14,7 @@ from ...base import resources
 from ...base.job import Arrays, Chunk
 from ...cache.grids import Voxels
 from ...compute import randomness
+from ...compute.jit import parallel
 from ...compute.recycling import Recycler
 from ...physics.colliders import modes
 from ...physics.colliders.scene import Colliders
@@ -32,7 +33,6 @@ from . import (
     clumps,
     coupling_rows,
     limits,
-    motion,
     output,
     particle_rows,
     particle_window,
@@ -54,6 +54,7 @@ if TYPE_CHECKING:
 _SORT_EVERY = 3  # Frames.
 _EXCHANGE_STREAM = 99  # The last of the particles' own random streams.
 _ORIGIN = np.zeros(3)
+_BATCH = 65536  # Particles, whose temporary arrays stay in the caches.
 
 #: A hole is all zeros, since DEAD is 0. The scratch rows hold the coupling with the gas.
 _LAYOUT = ParticleLayout(
@@ -72,6 +73,16 @@ class _Load(NamedTuple):
     charge: Charge
     first_id: int
     number: int
+
+
+def _in_batches(work: Callable[[slice], None], count: int) -> None:
+    """Share NumPy's work on so many particles among the threads, in the same batches on any."""
+
+    def run(start: int, stop: int) -> None:
+        for first in range(start * _BATCH, stop * _BATCH, _BATCH):
+            work(slice(first, min(first + _BATCH, count)))
+
+    parallel(run, -(-count // _BATCH), grain=1)
 
 
 class ParticleFire(Part):
@@ -99,14 +110,15 @@ class ParticleFire(Part):
         self._stride, self._fps = limits.ember_stride(first.job), first.job.fps
         self._sprayed, self._steps = np.zeros(len(charges)), 0
         room = self._room = resources.available_memory() // limits.BYTES_PER_PARTICLE
-        layout, self._recycler = _LAYOUT, Recycler()
+        layout, recycler = _LAYOUT, Recycler()
+        self._splatter = splat.Splatter(self._model, self._mass, self._spacing, recycler)
         self._breakup: Breakup | None = None
         if self._settings["breakup"] and self._settings["volume"]:
             from . import breakup  # Only here, since its kernels take a while to load.
 
             coarsens = not source_sizes.count(first.job)  # Their smoke shares the voxels.
             self._breakup = breakup.Breakup(
-                self._model, first.job.fps, coarsens, self._recycler, self._clouds
+                self._model, first.job.fps, coarsens, recycler, self._clouds
             )
             layout = dataclasses.replace(layout, rows=layout.rows + particle_rows.REST_ROWS)
         self.particles = ParticleBuffer(layout, min(limits.max_particles(first.job), room), room)
@@ -130,9 +142,14 @@ class ParticleFire(Part):
         charge = load.charge
         self._id_shifts[charge.index] = (self.particles.born - load.first_id) % 2**32
         new = self.particles.spawn(load.number)
-        new[:3] = transformed(matrix, charge.points(np.arange(load.number)))
-        new[STATE], new[UNBURNT], new[GRAIN] = HELD + charge.index, 1, 1
-        self._place(new)
+
+        def fill(own: slice) -> None:
+            part = new[:, own]
+            part[:3] = transformed(matrix, charge.points(np.arange(own.start, own.stop)))
+            part[STATE], part[UNBURNT], part[GRAIN] = HELD + charge.index, 1, 1
+            self._place(part)
+
+        _in_batches(fill, load.number)
 
     def _keys(self, charge: Charge, own: np.ndarray | slice) -> np.ndarray:
         """Return the ids that some of a charge's particles had when it was first filled."""
@@ -221,36 +238,34 @@ class ParticleFire(Part):
         records = self._colliders.world.colliders
         self._step["colliders_move"] = (records["moving"] | records["deforming"]).any()
         self._move_held_fuel(early, late)
-        soot_due = self._executor.for_each_block(self._move_block)
         self.particles.born = self._first.particles.born  # One run of ids for all the windows.
-        self._executor.shed_soot(soot_due)
+        self._executor.move(self._step, self._collide)
         self._first.particles.born = self.particles.born
         self._gas.pressure[EXPANSION][self._executor.changed_cells] = 0
 
-    def _move_block(self, first: int, last: int, block: np.ndarray) -> float:
-        gas, step, tables = self._gas, self._step, (self.particles.table, self.particles.scratch)
-        grids = self._executor.cell_results, gas.grid, gas.fields, gas.pressure
-        motion.integrate(*tables, first, last, block, *grids, step)
-        if len(self._colliders):
-            world, h = self._colliders.world, float(step["h"])
-            collide(world, block, last - first, modes.SLIDE, h, math.inf, _ORIGIN)
-        return motion.finish_step(*tables, first, last, block, gas.grid, step)
+    def _collide(self, paths: np.ndarray, count: int) -> None:
+        world, h = self._colliders.world, float(self._step["h"])
+        collide(world, paths, count, modes.SLIDE, h, math.inf, _ORIGIN)
 
     def detonate(
         self, charge: Charge, matrix: np.ndarray, footprint: Footprint, late: float
     ) -> None:
         """Ignite and throw the particles that a charge holds."""
-        table = self.particles.table
-        own: Any = self._held_by(charge)
-        if len(own) and own[-1] - own[0] < len(own):
-            own = slice(own[0], own[-1] + 1)  # Far quicker, and the rule with one charge.
-        keys, clumping = self._keys(charge, own), self._settings["clumping"]
-        velocity, table[GRAIN, own] = clumps.burst(charge, matrix, table[:3, own], keys, clumping)
+        table, held = self.particles.table, self._held_by(charge)
+        burst = clumps.Burst(charge, matrix, self._settings["clumping"])
         throw = self._model.throw_speed * charge.strength ** (1 / 6)
-        table[VELOCITY : VELOCITY + 3, own] += velocity * throw
-        table[STATE, own], table[AGE, own], table[FUSE, own] = FUEL, -late, 0
+
+        def set_off(batch: slice) -> None:
+            own: Any = held[batch]
+            if own[-1] - own[0] < len(own):
+                own = slice(own[0], own[-1] + 1)  # Far quicker, and the rule with one charge.
+            velocity, table[GRAIN, own] = burst.of(table[:3, own], self._keys(charge, own))
+            table[VELOCITY : VELOCITY + 3, own] += velocity * throw
+            table[STATE, own], table[AGE, own], table[FUSE, own] = FUEL, -late, 0
+
+        _in_batches(set_off, len(held))
         if self._settings["streamers"] and throw:
-            self._throw_streamers(charge, np.arange(self.particles.count)[own], throw)
+            self._throw_streamers(charge, held, throw)
 
     def _throw_streamers(self, charge: Charge, own: np.ndarray, throw: float) -> None:
         table, down = self.particles.table, self._gas.domain.direction(self._settings["gravity"])
@@ -350,11 +365,10 @@ class ParticleFire(Part):
         if self._breakup:
             gap = self._spacing / max(self._settings["soot_count"], 1) ** (1 / 3)
             upres = self._breakup.splat_upres(domain.cell, gap)
-        sizes = self._mass, self._spacing, upres, self._recycler
-        grids = splat.grids(self.particles.table, opacity, domain, self._step, self._model, *sizes)
+        found = self._splatter.splat(self.particles.table, opacity, domain, self._step, upres)
         if self._breakup:
-            return self._breakup.refined(grids, upres, self.particles, self._gas)
-        return grids
+            return self._breakup.refined(found, upres, self.particles, self._gas)
+        return found.grids
 
     def recorded(self, turn: Turn | None) -> Arrays:
         found = self._breakup.state() if self._breakup and self is self._first else {}

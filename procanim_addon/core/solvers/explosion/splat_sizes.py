@@ -32,6 +32,8 @@ _RADIUS, _MIN_RADIUS, _MAX_RADIUS, _MAX_GAPS = 2.1, 1.5, 15.0, 5.0
 _BIN_GAPS = 3.0
 #: The fewest runs that are worth a thread.
 _GRAIN = 100
+#: The most ranges of bins that are counted apart. Each run would be gone through for many.
+_MAX_RANGES = 32
 
 
 def find_radii(
@@ -48,7 +50,7 @@ def find_radii(
     scale = np.float32(inv_voxel / bin_size)
     parallel(_find_bins, runs, particles, opacity, scale, counts, radii, ranges, grain=_GRAIN)
     bins = np.zeros(counts.prod() + 1, np.uint32)
-    grain = max(len(bins) // min(pool.threads_now(), runs // _GRAIN + 1), 1)
+    grain = max(len(bins) // min(pool.threads_now(), runs // _GRAIN + 1, _MAX_RANGES), 1)
     parallel(_count, len(bins), radii.view(np.uint32)[0], ranges, bins, grain=grain)
 
     widest = min(max(_MAX_GAPS * gap, _MIN_RADIUS), _MAX_RADIUS)

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from procanim_addon.core.compute.lanes import load_vec, store
 from procanim_addon.core.compute.trilinear import trilinear
-from procanim_addon.core.solvers.explosion import breakup, breakup_noise, particle_rows
+from procanim_addon.core.solvers.explosion import blurring, breakup_noise, particle_rows
 from support.emitter_rig import Collider, pose
 from support.explosion_rig import Rig, ball
 
@@ -44,7 +44,7 @@ def test_the_blur_is_that_of_scipy():
     expected = values
     for axis in (0, 0, 1, 1, 2, 2):
         expected = ndimage.convolve1d(expected, [0.25, 0.5, 0.25], axis, mode="nearest")
-    breakup._blur(values, 2)
+    blurring.blur(values, 2)
     np.testing.assert_allclose(values, expected, atol=1e-6)
 
 

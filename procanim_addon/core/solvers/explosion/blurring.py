@@ -1,0 +1,67 @@
+"""Blurs a grid by binomial weights, which is what so many passes of 1, 2, 1 give."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ...compute.jit import bare_helper, kernel, parallel
+from ...compute.lane_math import fma
+from ...compute.lanes import WIDTH, load, splat, store
+
+#: The most lines that are blurred side by side.
+_BUNDLE = 8 * WIDTH
+#: The fewest values that are worth a thread.
+_GRAIN = 60_000
+
+
+def blur(values: np.ndarray, passes: int, result: np.ndarray | None = None) -> None:
+    """Blur contiguous float32 along its first three axes, in place or into `result`."""
+    result = values if result is None else result
+    weights = np.array([math.comb(2 * passes, n) / 4**passes for n in range(2 * passes + 1)], "f4")
+    for axis, length in enumerate(values.shape[:3]):
+        shape = math.prod(values.shape[:axis]), length, math.prod(values.shape[axis + 1 :])
+        turns = np.arange(-passes, length + passes) % (2 * length)
+        mirrored = np.minimum(turns, 2 * length - 1 - turns)
+        args = (result if axis else values).reshape(shape), mirrored, weights, result.reshape(shape)
+        grain = _GRAIN // (length * min(shape[2], _BUNDLE)) + 1
+        parallel(_blur_lines, shape[0] * -(-shape[2] // _BUNDLE), *args, grain=grain)
+
+
+@bare_helper
+def _copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int) -> None:
+    for n in range(np.uint64(count)):
+        target[np.uint64(at) + n] = source[np.uint64(start) + n]
+
+
+@kernel
+def _blur_lines(
+    start: int,
+    stop: int,
+    values: np.ndarray,
+    mirrored: np.ndarray,
+    weights: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """Blur some bundles of lines along the middle axis. `mirrored` indexes one, and its margins."""
+    _, length, stride = values.shape
+    bundles, reach = -(-stride // _BUNDLE), len(weights) // 2
+    work = np.zeros((1, len(mirrored) * min(stride, _BUNDLE) + WIDTH), np.float32)
+    source, own, target = values.reshape(-1), work[0], result.reshape(-1)
+    for bundle in range(start, stop):
+        skipped = bundle % bundles * _BUNDLE
+        first, width = bundle // bundles * length * stride + skipped, min(stride - skipped, _BUNDLE)
+        rows = length if width == stride else 1  # Those that are copied in one go.
+        n = 0
+        while n < len(mirrored):
+            count = rows if n == reach else 1
+            _copy(source, first + mirrored[n] * stride, own, n * width, count * width)
+            n += count
+        for at in range(0, length * width, WIDTH):
+            total = splat(0.0)
+            for n in range(len(weights)):
+                total = fma(load(work, 0, at + n * width), splat(weights[n]), total)
+            store(work, 0, at, total)
+        for n in range(0, length, rows):
+            _copy(own, n * width, target, first + n * stride, rows * width)

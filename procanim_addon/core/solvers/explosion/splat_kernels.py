@@ -1,0 +1,290 @@
+"""The kernels of `splat`.
+
+A tile's sums are float32 [2, x, y, 2 z]: two planes, in which each voxel has two numbers side by
+side. The first has the weight and the weighted heat, which is all that plain soot adds. The second
+has how much more soot there is than weight, which for fuel is negative, and the flame.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...compute import float4
+from ...compute.bits import count_bits
+from ...compute.compaction import new_table as new_counts
+from ...compute.compaction import store_set_bits
+from ...compute.jit import aligned, bare_helper, bare_kernel
+from ...compute.lane_math import fma
+from ...compute.lane_memory import prefetch
+from ...compute.lane_shuffles import duplicate_low_half, pairwise_add
+from ...compute.lane_stores import store_half, stream
+from ...compute.lanes import (
+    WIDTH,
+    bits,
+    floor,
+    lane_numbers,
+    load,
+    load_vec,
+    maximum,
+    minimum,
+    reduce_max,
+    splat,
+    store,
+    vec,
+    where,
+)
+from ...compute.padding import padded
+from ...compute.vectors import Lanes, Mask, Record, max_component, triple
+from ...physics.fire.shading import MAX_VALUE, Shading
+from ...physics.gas.interpolation import flat_offsets
+from .coupling import fetch_ahead, has_fuel, soot_pending
+from .particle_rows import FUEL, FUSE, GRAIN, HEAT, POSITION, PUFF, STATE, UNBURNT
+from .runs import RUN
+
+#: The voxels along Z that lanes hold. Each row of a tile has a margin of as many before it, which
+#: is also the margin after the row before.
+_LINE = WIDTH // 2
+#: Most splats are no wider than this. They are added whole, for which a tile has margins of as many
+#: rows.
+_NARROW = _LINE // 2
+#: How many splats ahead their voxels are prefetched.
+_AHEAD = 12
+#: Added and taken away, it rounds a centre so that its offsets are exact from any tile's corner.
+_SNAP = 128.0
+#: The rows of the table that describes a run's splats: four values, three widths and so on. The
+#: weights along X and Y have a row for each voxel, and the first four along Z lie side by side.
+_VALUES, _WIDTHS, _CORNER, _OFFSET_Z, _INV_RADIUS, _ALONG_Z, _ALONG_X, _ALONG_Y = (
+    0, 4, 7, 8, 9, 10, 14, 46
+)  # fmt: skip
+#: For each plane, a row lists the splats of each kind: the least, other narrow ones, and wide ones.
+_LISTS, _KINDS = 78, 3
+#: An odd number of lanes, so that the rows fall in different cache sets.
+_COLUMNS = RUN + WIDTH
+
+
+def new_table() -> np.ndarray:
+    """Return the work space of `add_splats`."""
+    return aligned(_LISTS + 2 * _KINDS, _COLUMNS)
+
+
+def sums_shape(side: int, depth: int) -> tuple[int, ...]:
+    """Return the shape of the sums of a tile of so many voxels."""
+    return 2, side + 2 * _NARROW, side + 2 * _NARROW, 2 * (_LINE + padded(depth))
+
+
+@bare_helper
+def _profile(offsets: Lanes, inv_radius: Lanes) -> Lanes:
+    """Return the quartic kernel along one axis. It sums to nearly 16/15 of the radius."""
+    out = offsets * inv_radius
+    weight = maximum(1.0 - out * out, 0.0)
+    return weight * weight
+
+
+@bare_helper
+def _is_first() -> Mask:
+    """Return which lanes hold the first number of a voxel."""
+    return floor(lane_numbers() * 0.5) * 2.0 == lane_numbers()
+
+
+@bare_helper
+def _store_values(
+    particles: np.ndarray,
+    n: int,
+    opacity: Lanes,
+    radius: Lanes,
+    step: Record,
+    inv_area: np.float32,
+    table: np.ndarray,
+) -> int:
+    """Store what sixteen particles add at their centres. Return those that are not plain soot."""
+    state, puff = load(particles, STATE, n), load(particles, PUFF, n)
+    fuel, weight, flame = state == FUEL, splat(1 / max(step.soot_count, 1)), splat(0.0)
+    more = abs(puff) * inv_area - weight
+    if has_fuel(state):
+        fetch_ahead(particles, n, (UNBURNT, FUSE))
+        unburnt, burning = load(particles, UNBURNT, n), fuel & (load(particles, FUSE, n) == 0.0)
+        weight = where(fuel, soot_pending(step, unburnt) + unburnt, weight)
+        flame = where(burning, step.burn_rate / load(particles, GRAIN, n), 0.0)
+        more = where(fuel, -unburnt, more)
+    scale = opacity * (15 / 16) ** 3 / (radius * radius * radius)
+    heat = weight * load(particles, HEAT, n) * opacity
+    store(table, _VALUES, n % RUN, vec(weight, heat, more) * scale)
+    store(table, _VALUES + 3, n % RUN, flame * scale)
+    return bits(fuel | ~(puff == 0.0))
+
+
+@bare_kernel
+def add_splats(
+    particles: np.ndarray,
+    opacity: np.ndarray,
+    radii: np.ndarray,
+    bounds: np.ndarray,
+    inv_voxel: np.float32,
+    step: Record,
+    inv_area: np.float32,
+    tile: np.ndarray,
+    work: np.ndarray,
+    sums: np.ndarray,
+) -> int:
+    """Add every particle, in order, to the voxels between the two corners of a tile.
+
+    Returns how many planes it used.
+    """
+    low, high, flat, planes = triple(tile[0]), triple(tile[1]), sums.reshape(2, -1), 1
+    strides = sums.shape[2] * sums.shape[3], sums.shape[3]
+    table, counts = work.reshape((_LISTS + 2 * _KINDS, _COLUMNS)), new_counts(1, 6)[0]
+    lists, along_z = table.view(np.int32), table[_ALONG_Z:].reshape(-1, _NARROW)
+    for run in range(bounds.shape[2]):
+        if (bounds[1, 0, run] < tile[0, 0]) | (bounds[0, 0, run] > tile[1, 0]):
+            continue
+        if (bounds[1, 1, run] < tile[0, 1]) | (bounds[0, 1, run] > tile[1, 1]):
+            continue
+        for row in range(2 * _KINDS):
+            counts[row] = 0
+        for n in range(run * RUN, min((run + 1) * RUN, radii.shape[1]), WIDTH):
+            fetch_ahead(particles, n, (0, 1, 2, HEAT, STATE, PUFF))
+            fetch_ahead(radii, n, (0,))
+            fetch_ahead(opacity, n, (0,))
+            radius = load(radii, 0, n)
+            centre = load_vec(particles, POSITION, n) * inv_voxel + (_SNAP - 0.5) - _SNAP
+            first, last = floor(centre - radius) + 1.0, floor(centre + radius) + 1.0
+            widths = minimum(last, high) - maximum(first, low)
+            drawn = (radius > 0.0) & (max_component(-widths) < 0.0)
+            if not bits(drawn):
+                continue
+            others = _store_values(particles, n, load(opacity, 0, n), radius, step, inv_area, table)
+            spans, at = last - first, n % RUN
+            is_narrow = max_component(spans) <= _NARROW
+            corner = where(is_narrow, first, maximum(first, low))
+            within = (corner - low) * vec(1.0, 1.0, 2.0) + vec(_NARROW, _NARROW, 2 * _LINE)
+            offsets, inv_radius, widest = corner - centre, 1.0 / radius, _NARROW
+            store(table, _CORNER, at, flat_offsets(0, strides[0], strides[1], within))
+            narrow, wide = bits(drawn & is_narrow), bits(drawn & ~is_narrow)
+            if wide:
+                store(table, _WIDTHS, at, widths)
+                store(table, _OFFSET_Z, at, offsets.z)
+                store(table, _INV_RADIUS, at, inv_radius)
+                widest = int(reduce_max(where(drawn, max_component(widths), 0.0)))
+            for m in range(max(widest, _NARROW)):
+                store(table, _ALONG_X + m, at, _profile(offsets.x + m, inv_radius))
+                store(table, _ALONG_Y + m, at, _profile(offsets.y + m, inv_radius))
+            three = _profile(vec(0.0, 1.0, 2.0) + offsets.z, inv_radius)
+            float4.store_rows(along_z, at, three, _profile(offsets.z + 3.0, inv_radius))
+            least = narrow & bits(maximum(spans.x, spans.y) < _NARROW)
+            for row in range(2 * _KINDS if others else _KINDS):
+                lanes = (least, narrow & ~least, wide)[row % _KINDS] & (
+                    others if row >= _KINDS else -1
+                )
+                store_set_bits(lists, _LISTS + row, counts[row], lanes, at)
+                counts[row] += count_bits(lanes)
+        if counts[_KINDS] + counts[_KINDS + 1] + counts[_KINDS + 2]:
+            planes = 2
+        for plane in range(planes):
+            _add_narrow(flat, strides, table, plane, 0, counts[_KINDS * plane])
+            _add_narrow(flat, strides, table, plane, 1, counts[_KINDS * plane + 1])
+            _add_wide(flat, strides, table, plane, counts[_KINDS * plane + 2])
+    return planes
+
+
+@bare_helper
+def _value(table: np.ndarray, plane: int, own: np.uint32) -> Lanes:
+    """Return the two numbers that a splat adds to a plane, in turn."""
+    first = np.uint64(_VALUES + 2 * plane)
+    return where(_is_first(), table[first, own], table[first + np.uint64(1), own])
+
+
+@bare_helper
+def _add_narrow(
+    sums: np.ndarray, strides: tuple[int, int], table: np.ndarray, plane: int, kind: int, count: int
+) -> None:
+    """Add the listed splats of a narrow kind.
+
+    The loops have fixed lengths, since one mispredicted end costs as much as a whole splat.
+    """
+    words, width = table.view(np.uint32), _NARROW - 1 + kind
+    listed = words[_LISTS + _KINDS * plane + kind]
+    for n in range(np.uint64(count)):
+        own, upcoming = listed[n], words[_CORNER, listed[n + np.uint64(_AHEAD)]]
+        along_z = duplicate_low_half(load(table, _ALONG_Z, _NARROW * own))
+        line, corner = _value(table, plane, own) * along_z, words[_CORNER, own]
+        along_y = (
+            table[_ALONG_Y, own],
+            table[_ALONG_Y + 1, own],
+            table[_ALONG_Y + 2, own],
+            table[_ALONG_Y + 3, own],
+        )
+        for a in range(width):
+            sheet = line * table[_ALONG_X + a, own]
+            for b in range(width):
+                at = corner + a * strides[0] + b * strides[1]
+                prefetch(sums, plane, upcoming + _NARROW + a * strides[0] + b * strides[1])
+                store_half(sums, plane, at, fma(sheet, splat(along_y[b]), load(sums, plane, at)))
+
+
+@bare_helper
+def _add_wide(
+    sums: np.ndarray, strides: tuple[int, int], table: np.ndarray, plane: int, count: int
+) -> None:
+    """Add the parts of the listed wide splats that lie in the tile."""
+    words = table.view(np.uint32)
+    for own in words[_LISTS + _KINDS * plane + 2, :count]:
+        across, deep = int(table[_WIDTHS, own]), int(table[_WIDTHS + 1, own])
+        for m in range(0, int(table[_WIDTHS + 2, own]), _LINE):
+            offsets = floor(lane_numbers() * 0.5) + np.float32(m) + table[_OFFSET_Z, own]
+            line = _value(table, plane, own) * _profile(offsets, splat(table[_INV_RADIUS, own]))
+            for a in range(across):
+                at = words[_CORNER, own] + a * strides[0] + 2 * m
+                sheet = line * table[np.uint64(_ALONG_X + a), own]
+                for b in range(deep):
+                    weight = splat(table[np.uint64(_ALONG_Y + b), own])
+                    store(sums, plane, at, fma(sheet, weight, load(sums, plane, at)))
+                    at += strides[1]
+
+
+@bare_helper
+def _parted(sums: np.ndarray, plane: int, at: int) -> tuple[Lanes, Lanes]:
+    """Return the first numbers of sixteen voxels, and the second."""
+    low, high, is_first = load(sums, plane, at), load(sums, plane, at + WIDTH), _is_first()
+    firsts = pairwise_add(where(is_first, low, 0.0), where(is_first, high, 0.0))
+    return firsts, pairwise_add(where(is_first, 0.0, low), where(is_first, 0.0, high))
+
+
+@bare_kernel
+def resolve(
+    sums: np.ndarray,
+    planes: int,
+    shading: Shading,
+    thin: np.float32,
+    fades: np.ndarray,
+    tile: np.ndarray,
+    result: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    """Turn a tile's sums into that part of the grids and their `marks`, and clear them."""
+    rows, (_, x, y, z) = result.reshape(-1, result.shape[3]), result.shape
+    flat, pitch = sums.reshape(2, -1), sums.shape[3]
+    for a in range(tile[1, 0] - tile[0, 0] + 2 * _NARROW):
+        for b in range(tile[1, 1] - tile[0, 1] + 2 * _NARROW):
+            i, j = tile[0, 0] + a - _NARROW, tile[0, 1] + b - _NARROW
+            is_own = tile[0, 0] <= i < tile[1, 0] and tile[0, 1] <= j < tile[1, 1]
+            first = (a * sums.shape[2] + b) * pitch
+            for k in range(0, z if is_own else 0, WIDTH):
+                weight, heat = _parted(flat, 0, first + 2 * (_LINE + k))
+                more = flame = splat(0.0)
+                if planes > 1:
+                    more, flame = _parted(flat, 1, first + 2 * (_LINE + k))
+                shown = load(fades, 2, k) * (fades[0, i] * fades[1, j])
+                soot = (weight + more) * shading.density_scale * shown
+                heat = heat * shown * weight / (weight * weight + thin * thin)
+                flame = flame * shading.flame_scale * shown
+                values = (
+                    where(soot > shading.min_density, minimum(soot, MAX_VALUE), 0.0),
+                    where(heat > shading.min_heat, minimum(heat + shading.ambient, MAX_VALUE), 0.0),
+                    where(flame > shading.min_flame, minimum(flame, 1.0), 0.0),
+                )
+                for grid in range(3):
+                    stream(rows, (grid * x + i) * y + j, k, values[grid])
+                    marks[grid, i, j, k // WIDTH] = bits(values[grid] > 0.0)
+            for plane in range(planes):
+                for at in range(first, first + pitch, WIDTH):
+                    store(flat, plane, at, splat(0.0))
