@@ -2,7 +2,7 @@
 
     python scripts/kernel_list.py [KERNEL_FOLDER]
 
-It bakes each Add button's set-up over a mesh collider, to see what those call. The types of the
+It bakes each Add button's set-up in a few plain scenes, to see what those call. The types of the
 other kernels come from the folder, by default NUMBA_CACHE_DIR or else `build/kernels`. So run it
 after the tests, which call every kernel. One that is not in the folder keeps its entries.
 """
@@ -31,7 +31,7 @@ from procanim_addon.core.runtime.compiling.kernel_list import Entry  # noqa: E40
 
 _KERNEL = re.compile(rb"^@(\w+\.)?(bare_)?kernel\b", re.MULTILINE)
 #: Long enough for what falls or is emitted to meet the collider.
-_FRAMES = 12
+_FRAMES = 8
 #: With the folder on its path, a worker notes there each kernel that it loads or compiles.
 _SPY = """
 import os
@@ -47,17 +47,38 @@ Dispatcher.add_overload = add_overload
 """
 
 
+def first_scenes(kind: str, folder: Path) -> Iterator[Any]:
+    """Yield a kind's new object over a still mesh, among other colliders, and by Blender's cube."""
+    import bpy
+
+    from procanim_addon import api
+
+    obj = add_over_a_collider(kind, _FRAMES, folder)
+    yield obj
+    (cube,) = api.colliders()
+    for frame in (1, _FRAMES):
+        cube.location.x += 0.1
+        cube.keyframe_insert("location", frame=frame)
+    bpy.ops.mesh.primitive_plane_add(size=8)
+    api.add_collider(bpy.context.object)
+    yield obj
+    bpy.ops.wm.read_homefile(use_factory_startup=True)
+    bpy.context.scene.frame_end = _FRAMES
+    bpy.ops.procanim.add(kind=kind)
+    yield bpy.context.object
+
+
 def called_by(kind: str) -> set[str]:
-    """Bake a kind's Add set-up in a new worker, and return "module name types" of each kernel."""
+    """Bake a kind's first scenes in a new worker, and return "module name types" of each kernel."""
     from procanim_addon import api
     from procanim_addon.core.runtime import workers
 
     with tempfile.TemporaryDirectory() as folder:
-        obj = add_over_a_collider(kind, _FRAMES, Path(folder))
         Path(folder, "sitecustomize.py").write_text(_SPY)
         sys.path.insert(0, folder)
         try:
-            api.bake(obj)
+            for obj in first_scenes(kind, Path(folder)):
+                api.bake(obj)
         finally:
             sys.path.remove(folder)
             workers.dismiss()
@@ -110,8 +131,10 @@ def main(arguments: list[str]) -> None:
     folder = next(iter(arguments), os.environ.get("NUMBA_CACHE_DIR", ROOT / "build" / "kernels"))
     # Some kernels are called only with several threads.
     os.environ.update(NUMBA_CACHE_DIR=os.path.abspath(folder), NUMBA_NUM_THREADS="2")
+    from procanim_addon.core.compute.kernel_files import use_files
     from procanim_addon.core.solvers.registry import KINDS
 
+    use_files()
     called = {kind: called_by(kind) for kind in KINDS}
     entries = [entry for kernel in list(kernels()) for entry in entries_of(kernel, called)]
     rows = (json.dumps(astuple(entry), separators=(",", ":")) for entry in entries)

@@ -40,6 +40,12 @@ def use_locator() -> None:
 class Files(caching.IndexDataCacheFile):
     """Reads and writes a kernel's files so that trouble costs a compile, and never a bake."""
 
+    def _load_index(self) -> Any:
+        # Another version of the add-on may have called the kernel with a class that this one lacks.
+        with contextlib.suppress(*_UNREADABLE, AttributeError, ImportError):
+            return super()._load_index()
+        return {}
+
     def load(self, key: Any) -> Any:
         with contextlib.suppress(*_UNREADABLE):
             return super().load(key)
@@ -48,12 +54,10 @@ class Files(caching.IndexDataCacheFile):
     def save(self, key: Any, data: Any) -> None:
         # Numba takes the first free number, so two workers that compile for different types or
         # processors can each be given the other's code.
-        name, index = self._data_name(random.SystemRandom().randrange(10**9)), {}
+        name = self._data_name(random.SystemRandom().randrange(10**9))
         with contextlib.suppress(OSError):
             self._save_data(name, data)
-            with contextlib.suppress(*_UNREADABLE):
-                index = self._load_index()
-            self._save_index(index | {key: name})
+            self._save_index(self._load_index() | {key: name})
 
 
 def _load_overload(cache: Any, signature: Any, context: Any) -> Any:

@@ -158,7 +158,7 @@ def main(kind: str) -> int:
         if order is None:
             return 1
         if isinstance(order, str):
-            _load_solver(order)
+            load_solver(order)
         elif code := _run(order):
             return code
         else:
@@ -168,7 +168,7 @@ def main(kind: str) -> int:
         gc.freeze()  # What is loaded stays, so later collections need not walk through it.
 
 
-def _load_solver(kind: str) -> None:
+def load_solver(kind: str) -> None:
     """Import what a bake of a kind needs. What goes wrong here is left for that bake to report."""
     for module in ("runtime.bake_loop", f"solvers.{kind}.solver") if kind else ():
         with suppress(Exception):

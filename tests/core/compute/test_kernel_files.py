@@ -8,12 +8,13 @@ from pathlib import Path
 import pytest
 
 SCRIPT = '''
-import os, resource
+import os, pickle, resource
 from pathlib import Path
 
 from procanim_addon.core.runtime import worker
 
 worker._load_numba()
+import numba
 from procanim_addon.core.compute.jit import kernel
 
 
@@ -43,6 +44,11 @@ assert not is_loaded(1) and is_loaded(1)
 for pattern, size in (("*.nbc", 100), ("*.nbi", 0)):
     for path in files(pattern):
         os.truncate(path, size)
+    assert not is_loaded(1) and is_loaded(1)
+
+# An index that names a class, or a module, of another version of the add-on.
+for named in (b"os\\nGone", b"gone\\nGone"):
+    files("*.nbi")[0].write_bytes(pickle.dumps(numba.__version__) + b"c" + named + b"\\n.")
     assert not is_loaded(1) and is_loaded(1)
 
 # Two workers that each found no index, and of which the first wrote its own last.

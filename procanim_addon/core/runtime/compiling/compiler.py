@@ -62,10 +62,17 @@ def main(order: dict[str, Any]) -> int:
 
 def _compile_all(progress: Path) -> bool:
     """Return True once no kernel is left, or False if a new process should go on."""
+    from ..worker import load_solver
     from . import kernel_list
     from .claims import Backlog
 
     everything = kernel_list.entries()
+    # Python compiles a module on its first import too, which for SciPy takes seconds.
+    for kind in {kind for entry in everything for kind in entry.kinds}:
+        load_solver(kind)
+    for module in ("scipy.spatial", "scipy.sparse.csgraph"):
+        with suppress(ImportError):
+            importlib.import_module(module)
     first, rest = Backlog(), Backlog()
     first.add(entry for entry in everything if entry.kinds)
     rest.add(entry for entry in everything if not entry.kinds)

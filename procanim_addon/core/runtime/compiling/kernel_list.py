@@ -21,7 +21,7 @@ class Entry:
     #: Its module, counted from `core`.
     module: str
     name: str
-    #: The kinds whose Add button's set-up calls it, over a mesh collider.
+    #: The kinds whose Add button's set-up calls it, with or without colliders.
     kinds: list[str]
     #: The size of its compiled code, which stands for the time that it takes to compile.
     weight: int
