@@ -392,7 +392,7 @@ def find_pairs(forest: Forest, search: Record, pairs: np.ndarray) -> int:
     its branches. Those serve all the leaves of the own one.
     """
     own, tree, reach = forest.trees[search.own], forest.trees[search.other], search.reach
-    boxes, pending, count = forest.boxes, scratch(), 0
+    boxes, pending, count = forest.boxes, scratch(), np.int64(0)
     branches, nearby = new_table(2, _LIST_LENGTH), new_table(1, _LIST_LENGTH)
     first_leaf, last_leaf = search.first // WIDTH, (search.last + WIDTH - 1) // WIDTH
     for first in range(first_leaf - first_leaf % WIDTH, last_leaf, WIDTH):

@@ -15,14 +15,13 @@ import numpy as np
 from ....base.job import Chunk
 from ....geometry import mesh_series
 from ....geometry.arrays import area_vectors, unit
-from ....geometry.broad_phase import in_tree_order
 from ....geometry.solids import mend
 from ....physics.colliders import frame_meshes, settings
 from ....physics.colliders.frame_meshes import FrameMesh
 from ....physics.colliders.settings import BOX, CYLINDER, KINDS, MATRICES, MESH, PLANE, SPHERE
 from ..mesh import triangle_sides
 from .inside import CAPPED, WATERTIGHT
-from .shapes import Shape
+from .shapes import Shape, in_tree_orders
 
 #: As a fraction of the thickness: how far a facet may lie under a round primitive.
 MAX_SAG = 0.25
@@ -114,13 +113,16 @@ def build(inputs: Chunk, frame: int, first_matrices: np.ndarray, variant: Varian
     if np.linalg.det(first_matrices[index, :3, :3]) < 0:
         faces, caps = faces[:, ::-1], caps[:, ::-1]
 
-    order = in_tree_order(points[faces].mean(axis=1), np.arange(len(faces))[:, None])[:, 0]
+    centres = points[faces].mean(axis=1), np.arange(len(faces))[:, None]
+    lists = [(points, edges), centres, (points, np.unique(edges)[:, None]), (points, caps)]
+    edges, numbers, vertices, caps = in_tree_orders(lists)
+    order = numbers[:, 0]
     return ColliderShape(
         points=points,
-        vertices=in_tree_order(points, np.unique(edges)[:, None]),
-        edges=in_tree_order(points, edges),
+        vertices=vertices,
+        edges=edges,
         faces=faces[order],
-        caps=in_tree_order(points, caps),
+        caps=caps,
         variant=variant,
         is_primitive=shape != MESH,
         is_container=is_container,

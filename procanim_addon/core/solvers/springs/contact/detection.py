@@ -132,7 +132,7 @@ def _separations(
     """
     b, c, d = relative(points.paths, staged, 0)
     db, dc, dd = relative(points.strides, staged, 0)
-    half, kind = np.float32(0.5 * substeps), search.kind
+    half, kind = np.float32(0.5 * substeps), np.int64(search.kind)
     db, dc, dd = db * half, dc * half, dd * half
     middle = closest(kind, b + db, c + dc, d + dd)
     axis = middle.offset * (1.0 / maximum(length(middle.offset), TINY))

@@ -30,8 +30,8 @@ def prevent_crossings(contacts: Contacts) -> None:
     """Change the displacements until `pairs.measure` marks no pair as crossing."""
     if not contacts.control[0].any_crossing:
         return
-    pairs, zones, groups = contacts.pairs, contacts.zones, contacts.control[0].groups
-    listed = 0
+    pairs, zones, groups = contacts.pairs, contacts.zones, np.int64(contacts.control[0].groups)
+    listed = np.int64(0)
     for round_number in range(_MAX_ROUNDS):
         if not _mark_touched(contacts):
             break

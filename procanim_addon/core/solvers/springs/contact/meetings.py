@@ -19,7 +19,7 @@ from .records import EDGE_EDGE, SEGMENTS, VERTEX_FACE
 from .shapes import EDGES, FACES, TREES, VERTICES
 
 #: Items that one search takes. Threads share the searches.
-_BLOCK = 2048
+_BLOCK = 1024
 #: Pairs are listed beyond their separation by this many edge lengths, but by at least one and at
 #: most three separations.
 _MARGIN = 0.3

@@ -177,7 +177,7 @@ def measure(contacts: Contacts, first: int, last: int, mode: int) -> None:
 @bare_helper
 def _measure_group(contacts: Contacts, group: int, mode: int) -> None:
     pairs, control = contacts.pairs, contacts.control[0]
-    kind, data, top = pairs.kinds[group], pairs.data, group * PAIR_ROWS
+    kind, data, top = np.int64(pairs.kinds[group]), pairs.data, group * PAIR_ROWS
     if kind >= NUDGE:
         return
     db, dc, dd = relative(contacts.points.displacements, pairs.vertices, 4 * group)

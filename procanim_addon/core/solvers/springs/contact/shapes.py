@@ -70,11 +70,17 @@ def of_body(body: Body) -> Shape:
         edges = edges[body.pinned[edges].sum(axis=1) != 1]
     sides = np.vstack([edges, triangle_sides(mesh.triangles)])
     edges = mesh.key_pairs(np.unique(mesh.pair_keys(sides)))
-    lists = [edges, mesh.triangles, np.arange(body.count)[:, None]]
+    lists = edges, mesh.triangles, np.arange(body.count)[:, None]
+    edges, faces, vertices = in_tree_orders([(points, items) for items in lists])
+    return Shape(points, vertices, edges, faces, NO_FACES)
+
+
+def in_tree_orders(lists: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
+    """Return `in_tree_order` of each (points, items), found side by side."""
+    ordered = [items for _, items in lists]
 
     def order(first: int, last: int) -> None:
-        lists[first:last] = [in_tree_order(points, items) for items in lists[first:last]]
+        ordered[first:last] = [in_tree_order(*each) for each in lists[first:last]]
 
     parallel(order, len(lists), grain=1)
-    edges, faces, vertices = lists
-    return Shape(points, vertices, edges, faces, NO_FACES)
+    return ordered

@@ -13,8 +13,8 @@ from ....compute.jit import aligned, bare_kernel, helper, kernel
 from ....compute.lanes import WIDTH
 from ....geometry import broad_phase
 from ....geometry.broad_phase import Forest, find_pairs
+from ..contact.detection import SEARCH
 
-_SEARCH = np.dtype(broad_phase.SEARCH_FIELDS, align=True)
 #: How many positions a point tries in one step.
 _SAMPLES = 96
 #: What a piercing costs besides its depth, over the step. Depth alone leads to grazing ones.
@@ -26,10 +26,13 @@ _Triple = tuple[float, float, float]
 
 
 class PairFinder:
-    """Lists the pairs of some edges and faces, which have about the shape `points`."""
+    """Lists the pairs of some edges and faces, which have about the shape `points`.
+
+    The faces must be from `broad_phase.in_tree_order`.
+    """
 
     def __init__(self, points: np.ndarray, edges: np.ndarray, faces: np.ndarray) -> None:
-        lists = [broad_phase.in_tree_order(points, items) for items in (edges, faces)]
+        lists = [broad_phase.in_tree_order(points, edges), faces]
         self._forest, self._edge_count = broad_phase.build(lists), len(edges)
         self._slack = TOUCHING * float(np.abs(np.subtract(*points[edges.T])).max())
 
@@ -38,7 +41,9 @@ class PairFinder:
         forest, (positions, fresh) = self._forest, aligned(2, len(points), 4)
         positions[:, :3], fresh[:, 3] = points, chosen
         broad_phase.refit(0, 2, np.arange(2), forest, positions, fresh, 0, 0)
-        searches = np.array([(0, 1, 0, self._edge_count, reach + self._slack)], _SEARCH)
+        # Contact's own type of record, or `find_pairs` would be compiled once more.
+        searches = np.zeros(1, SEARCH)
+        searches[["other", "last", "reach"]] = 1, self._edge_count, reach + self._slack
         columns = np.empty((2, 1 << 17), np.int32)
         while (count := _list(forest, searches, columns)) + WIDTH > columns.shape[1]:
             columns = np.empty((2, count + WIDTH), np.int32)
@@ -106,9 +111,12 @@ def depths(points: np.ndarray, pairs: np.ndarray, margin: float) -> np.ndarray:
 
 def step_clear(points: np.ndarray, pairs: np.ndarray, movers: np.ndarray, step: float) -> None:
     """Move each of `movers` in turn by up to `step`, to where its pairs are pierced the least."""
-    order = np.argsort(pairs.ravel(), kind="stable")
-    ranges = np.searchsorted(pairs.ravel()[order], np.column_stack([movers, movers + 1]))
-    _descend(points, pairs, order // 5, movers, ranges, _ball() * step, _TOLL * step)
+    moves, ends = np.zeros(len(points), bool), pairs.ravel()
+    moves[movers] = True
+    order = np.flatnonzero(moves[ends])
+    order = order[np.argsort(ends[order], kind="stable")]
+    ranges = np.searchsorted(ends[order], np.column_stack([movers, movers + 1]))
+    _descend(points, pairs, order // 5, movers, ranges, _ball() * step, step)
 
 
 def _ball() -> np.ndarray:
@@ -134,6 +142,32 @@ def _cost(
     return total
 
 
+@helper
+def _may_meet(points: np.ndarray, pair: np.ndarray, mover: int, step: float) -> bool:
+    """Return False if some plane keeps a pair apart, wherever one of its points steps to."""
+    edge, first = _offset(points, pair[0], pair[1]), _offset(points, pair[2], pair[3])
+    second = _offset(points, pair[2], pair[4])
+    # Enough for both to be grown by `TOUCHING`, after the step.
+    size = math.sqrt(_dot(edge, edge) + _dot(first, first) + _dot(second, second))
+    slack, normal = 8 * TOUCHING * (size + 2 * step), _cross(first, second)
+    for plane in range(7):
+        side = _offset(points, pair[2 + plane % 3], pair[2 + (plane + 1) % 3])
+        axis = normal if plane == 0 else _cross(side, normal if plane > 3 else edge)
+        scale = math.sqrt(_dot(axis, axis))
+        low = face_low = np.inf
+        high = face_high = -np.inf
+        for corner in range(5):
+            along = _dot(axis, _offset(points, mover, pair[corner]))
+            play = scale * step * (pair[corner] == mover)
+            if corner < 2:
+                low, high = min(low, along - play), max(high, along + play)
+            else:
+                face_low, face_high = min(face_low, along - play), max(face_high, along + play)
+        if max(low - face_high, face_low - high) > slack * scale:
+            return False
+    return True
+
+
 @kernel
 def _descend(
     points: np.ndarray,
@@ -142,14 +176,20 @@ def _descend(
     movers: np.ndarray,
     ranges: np.ndarray,
     offsets: np.ndarray,
-    toll: float,
+    step: float,
 ) -> None:
     """Give each mover its best offset. Its `ranges` say which of `rows` are its pairs."""
+    toll = _TOLL * step
     for i in range(len(movers)):
         point, own = movers[i], rows[ranges[i, 0] : ranges[i, 1]]
         lowest = _cost(points, pairs, own, toll, np.inf)
         if lowest == 0:
             continue
+        kept = 0
+        for row in own:
+            own[kept] = row
+            kept += _may_meet(points, pairs[row], point, step)
+        own = own[:kept]
         x, y, z = points[point, 0], points[point, 1], points[point, 2]
         best, sums, clear = (x, y, z), (0.0, 0.0, 0.0), 0
         for k in range(len(offsets) + 1):

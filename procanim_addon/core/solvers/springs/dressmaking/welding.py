@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from ....geometry.broad_phase import in_tree_order
 from ....geometry.solids import components
 from ..mesh import Mesh, triangle_sides
 from .piercings import TOUCHING, PairFinder, depths, step_clear
@@ -30,13 +31,14 @@ def weld_without_crossing(
     """
     start, chosen = start.astype(float), np.ones(len(stitches), bool)
     edges = mesh.key_pairs(np.unique(mesh.pair_keys(triangle_sides(mesh.triangles))))
-    finder = PairFinder(start, edges, mesh.triangles)
+    faces = in_tree_order(start, mesh.triangles)
+    finder = PairFinder(start, edges, faces)
     for _ in range(_ATTEMPTS):
         weld = _Weld(finder, start, stitches[chosen], masses, pinned)
         pairs = weld.step_aside(_MAX_STEP * mesh.spacing)
         # No step can help where a layer is caught between a stitch's ends.
         blamed = chosen & weld.touches(stitches, pairs)
-        blamed[blamed] = weld.runs_through(stitches[blamed], mesh.triangles)
+        blamed[blamed] = weld.runs_through(stitches[blamed], faces)
         if not blamed.any():
             if not len(pairs := weld.caused(pairs)):
                 return weld.points, np.equal(*weld.leaders[stitches.T])
