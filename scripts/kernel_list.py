@@ -55,7 +55,7 @@ def first_scenes(kind: str, folder: Path) -> Iterator[Any]:
 
     obj = add_over_a_collider(kind, _FRAMES, folder)
     yield obj
-    (cube,) = api.colliders()
+    cube = bpy.data.objects["Cube"]
     for frame in (1, _FRAMES):
         cube.location.x += 0.1
         cube.keyframe_insert("location", frame=frame)
