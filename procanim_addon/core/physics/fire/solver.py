@@ -18,6 +18,7 @@ from ..colliders.scene import Colliders
 from ..gas.domain import Domain
 from ..gas.fluid import Gas, GasParameters
 from ..gas.limits import NOT_FINITE, is_adaptive
+from ..gas.stored_wind import is_finite
 from ..gas.window import smallest
 from ..gas_forces.steady_wind import first_wind, with_steady_wind
 from ..guides import layout as guide_layout
@@ -42,7 +43,6 @@ _NOISE, _NOISE_SIZE, _NOISE_TIME = 32.0, 0.27, 0.15
 _COARSE = 0.2
 #: The fewest steps a second in a fireball 3 m wide, since burning and cooling take turns.
 _MIN_STEP_RATE = 20
-_HALF_INFINITY = 0x7C00
 
 
 class FireSolver(GasStepper):
@@ -129,8 +129,7 @@ class FireSolver(GasStepper):
 
     def outputs(self) -> Outputs:
         wind = self.clouds.wind()
-        # By its bits, as NumPy takes ten times as long over half floats.
-        if (wind.velocity.view(np.uint16) & 0x7FFF).max(initial=0) >= _HALF_INFINITY:
+        if not is_finite(wind.velocity):
             raise ProcAnimError(NOT_FINITE)
         windows, found = self.clouds.windows, []
 

@@ -63,11 +63,12 @@ def union(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return result
 
 
-def bounding_box(grid: Record, active: np.ndarray) -> np.ndarray:
-    """Return the two corners of a box round the active rows, as high as the grid."""
-    slabs = np.flatnonzero(active[:, 0] < active[:, 1])
-    if not len(slabs):
-        return np.array([(0, 0, 0), (0, 0, grid["count"][2])])
-    low = slabs[0], active[:, 0].min(), 0
-    high = slabs[-1] + 1, active[:, 1].max(), grid["count"][2]
-    return np.array([low, high])
+def boxes(grid: Record, active: np.ndarray) -> np.ndarray:
+    """Return two corners for each slab, and last those round all. They differ only along Y."""
+    result = np.zeros((len(active) + 1, 2, 3), np.int64)
+    (slabs,) = (active[:, 0] < active[:, 1]).nonzero()
+    result[:-1, :, 1], result[:, 1, 2] = active, grid["count"][2]
+    if len(slabs):
+        result[:, :, 0] = slabs[0], slabs[-1] + 1
+        result[-1, :, 1] = active[:, 0].min(), active[:, 1].max()
+    return result

@@ -28,6 +28,7 @@ from .layout import HEAT, make_grid, new_table, view_3d
 from .limits import WIND_VOXELS
 from .projection import EXPANSION, IS_GAS, LAST_PRESSURE, POTENTIAL
 from .slab_executor import SlabExecutor, share
+from .stored_wind import as_halves
 
 if TYPE_CHECKING:
     from .poisson_dct import DctSolver
@@ -98,6 +99,8 @@ class Gas:
         self._peaks = np.zeros(domain.shape[0] + 1)
         #: Active rows (see `active_rows`): all, and those where `_forced` may hold scalars.
         self._all_rows = np.tile(np.array([0, domain.shape[1]], np.int64), (domain.shape[0], 1))
+        self._all_boxes = active_rows.boxes(self.grid, self._all_rows)
+        self._max_reach = advection.max_reach(self.grid)
         self._dirty = self._all_rows[:, ::-1]
         #: Two corners, outside which the last step left every scalar at zero.
         self.active_box = np.zeros((2, 3), int)
@@ -177,7 +180,7 @@ class Gas:
         self._fill_velocity_ghosts()
         self._fill_ghosts(self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
         self.max_speed = max(float(np.abs(self.view(row)).max()) for row in range(HEAT))
-        self.active_box = active_rows.bounding_box(self.grid, self._find_active_rows())
+        self.active_box = active_rows.boxes(self.grid, self._find_active_rows())[-1]
 
     def view(self, row: int) -> np.ndarray:
         """Return one of `fields`, as [x, y, z]."""
@@ -239,12 +242,12 @@ class Gas:
         self._enforce_solids(self.fields)
         active = self._find_active_rows()
         self._apply_forces(h, parameters, pressure_dt, active)
-        self._advect(h, range(HEAT), self._advected, self._all_rows)
+        self._advect(h, range(HEAT), self._advected, self._all_boxes)
         self._project(self._advected, pressure_dt, 1 / h)
         if active[:, 1].any():
-            reached = self._diffuse_and_cool(h, parameters, active)
-            self._advect(h, range(HEAT, len(self.fields)), self.fields, reached)
-            self.active_box = active_rows.bounding_box(self.grid, reached)
+            boxes = active_rows.boxes(self.grid, self._diffuse_and_cool(h, parameters, active))
+            self._advect(h, range(HEAT, len(self.fields)), self.fields, boxes)
+            self.active_box = boxes[-1]
         self._steps += 1
 
     def project(self) -> None:
@@ -291,23 +294,20 @@ class Gas:
     def _reach(self, h: float) -> int:
         """Return how many cells the gas can cross. A sweep's correction can add half to that."""
         crossed = 1.5 * self.max_speed * h / self.domain.cell
-        return min(advection.max_reach(self.grid), math.ceil(crossed if crossed < 1e6 else 1e6) + 1)
+        return min(self._max_reach, math.ceil(crossed if crossed < 1e6 else 1e6) + 1)
 
-    def _advect(self, h: float, rows: range, target: np.ndarray, active: np.ndarray) -> None:
-        """Advect some rows of `_forced` into `target`, within the `active` rows of cells."""
-        box = active_rows.bounding_box(self.grid, active)
-        boxes = np.tile(box, (len(active) + 1, 1, 1))
-        boxes[:-1, :, 1] = active
+    def _advect(self, h: float, rows: range, target: np.ndarray, boxes: np.ndarray) -> None:
+        """Advect some rows of `_forced` into `target`, within `active_rows.boxes`."""
+        x, y, _ = (boxes[-1, 1] - boxes[-1, 0]).tolist()
         ambient = np.zeros(len(self.fields), np.float32)
         ambient[:HEAT] = self._wind
         # A velocity may have been pushed beyond the last speed, as by a jet.
-        reach = min(max(2 * self._reach(h), _FREE_REACH), advection.max_reach(self.grid))
-        slabs = box[1, 0] - box[0, 0] + (rows.start == 0)
-        x_first = self._steps % 2 == 0
+        reach = min(max(2 * self._reach(h), _FREE_REACH), self._max_reach)
+        slabs, x_first = x + (rows.start == 0), self._steps % 2 == 0
         tables = self.fields, self._forced, target, rows.start, rows.stop
         for across in (True,) if x_first else (False, True):
             args = *tables, across, x_first, h, reach, ambient, boxes
-            sweeps = (3 if x_first else 2 - across) * len(rows) * (box[1, 1] - box[0, 1])
+            sweeps = (3 if x_first else 2 - across) * len(rows) * y
             cost = _SWEEP_COST * sweeps / self.domain.shape[1]
             self._sweep_executor.run_with_work(advection.advect, slabs, *args, cost=cost)
 
@@ -353,21 +353,15 @@ class Gas:
         domain = self.domain
         shape, size = _wind_voxels(domain)
         if self._wind_points is None:
-            centres = (np.indices(shape).reshape(3, -1) + 0.5) * size[:, None]
-            self._wind_points = centres.astype(np.float32)
+            self._wind_points = np.empty((3, math.prod(shape)), np.float32)
+            axes = np.indices(shape, sparse=True)
+            for row, along, step in zip(self._wind_points, axes, size, strict=True):
+                row.reshape(shape)[:] = (along + 0.5) * step
         return self.stored_wind(self.velocity(self._wind_points), domain, shape)
 
     def stored_wind(self, velocity: np.ndarray, domain: Domain, shape: tuple[int, ...]) -> Wind:
         """Return velocities (3, n) on voxels that fill a window, as other simulations read them."""
-        velocity = domain.to_world[:3, :3].astype(np.float32) @ velocity
-        clamped = np.clip(velocity, -6e4, 6e4, out=velocity)  # What a float16 holds.
-        halves = np.empty(clamped.shape[::-1], np.float16)
-
-        def convert(start: int, stop: int) -> None:
-            for axis, values in enumerate(clamped):
-                halves[start:stop, axis] = values[start:stop]
-
-        share(convert, len(halves), cost=halves.size)
+        halves = as_halves(velocity, domain.to_world[:3, :3])
         wind = Wind(halves.reshape(*shape, 3), domain.voxels_to_world(domain.size / shape))
         usual, size = _wind_voxels(domain.whole)
         if domain.shape == domain.whole.shape and shape == usual:

@@ -8,11 +8,36 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.jit import bare_helper, helper, kernel
+from ...compute.jit import bare_helper, bare_kernel
 from ...compute.vectors import Record
 
 #: The run that stands for the outside air.
 _OUTSIDE = 0
+
+
+def sealed_cells(grid: Record, is_gas: np.ndarray) -> np.ndarray:
+    """Return (2, n): the sealed cells' offsets in a field, and their regions, counted from 0."""
+    (x, y, z), cells = is_gas.shape, is_gas.reshape(-1)
+    # Runs are numbered from 1, and begin and end at indices of `cells`.
+    cuts = np.ones(len(cells) + 1, bool)
+    np.not_equal(cells[1:], cells[:-1], out=cuts[1:-1])
+    cuts[::z] = True
+    edges = np.flatnonzero(cuts)
+    kept = np.flatnonzero(cells[edges[:-1]])
+    rows, low = np.divmod(edges[kept], z)
+    high, (i, j) = edges[kept + 1] - rows * z, np.divmod(rows, y)
+    ends = (i, i + 1, x), (j, j + 1, y), (low, high, z)
+    is_outside = np.zeros(len(kept), bool)
+    for (first, last, count), (low_open, high_open) in zip(ends, grid["open"] > 0, strict=True):
+        is_outside |= (first == 0) & low_open | (last == count) & high_open
+    runs = np.arange(1, len(kept) + 1)
+    roots = np.append(_OUTSIDE, np.where(is_outside, _OUTSIDE, runs))
+    _connect(roots, np.append(0, np.bincount(rows, minlength=x * y).cumsum()), low, high, y)
+    sealed = np.flatnonzero(roots[1:] != _OUTSIDE)
+    regions, lengths = np.unique(roots[1:][sealed], return_inverse=True)[1], (high - low)[sealed]
+    starts = grid["first"] + grid["stride"] @ (i[sealed], j[sealed], low[sealed])
+    offsets = np.repeat(starts + lengths - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+    return np.array([offsets, np.repeat(regions, lengths)], np.int64)
 
 
 @bare_helper
@@ -23,67 +48,17 @@ def _root(parents: np.ndarray, run: int) -> int:
     return run
 
 
-@bare_helper
-def _join(parents: np.ndarray, one: int, other: int) -> None:
-    one, other = _root(parents, one), _root(parents, other)
-    parents[max(one, other)] = min(one, other)
-
-
-@helper
-def _runs(is_gas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the index of each row's first run, and each run's first cell and the one after it."""
-    x, y, z = is_gas.shape
-    firsts = np.full(x * y + 1, _OUTSIDE + 1, np.int64)
-    flags = is_gas.view(np.uint8).reshape(x * y, z)
-    for row in range(x * y):
-        count = np.uint32(flags[row, 0])
-        for k in range(np.uint64(z - 1)):
-            count = np.uint32(count + (flags[row, k + np.uint64(1)] > flags[row, k]))
-        firsts[row + 1] = firsts[row] + count
-    ends = np.zeros((firsts[-1], 2), np.int64)
-    for row in range(x * y):
-        k = 0
-        for run in range(firsts[row], firsts[row + 1]):
-            while not flags[row, k]:
-                k += 1
-            ends[run, 0] = k
-            if run == firsts[row + 1] - 1 and flags[row, z - 1]:
-                k = z
-            while k < z and flags[row, k]:
-                k += 1
-            ends[run, 1] = k
-    return firsts, ends
-
-
-@kernel
-def sealed_cells(grid: Record, is_gas: np.ndarray) -> np.ndarray:
-    """Return (2, n): the sealed cells' offsets in a field, and their regions, counted from 0."""
-    x, y, z = is_gas.shape
-    firsts, ends = _runs(is_gas)
-    parents, is_open = np.arange(len(ends)), grid.open
-    for row in range(x * y):
-        i, j = row // y, row % y
-        on_side = (i == 0) * is_open[0, 0] + (i == x - 1) * is_open[0, 1]
-        on_side += (j == 0) * is_open[1, 0] + (j == y - 1) * is_open[1, 1]
-        for run in range(firsts[row], firsts[row + 1]):
-            low, high = ends[run, 0], ends[run, 1]
-            if on_side + (low == 0) * is_open[2, 0] + (high == z) * is_open[2, 1]:
-                _join(parents, run, np.int64(_OUTSIDE))
-            for near, exists in ((row - y, i > 0), (row - 1, j > 0)):
-                for other in range(firsts[near], firsts[near + 1]) if exists else range(0):
-                    if ends[other, 0] < high and low < ends[other, 1]:
-                        _join(parents, run, other)
-    regions, region_count, count = np.full(len(ends), -1), 0, 0
-    for run in range(_OUTSIDE + 1, len(ends)):
-        root = _root(parents, run)
-        if root == run:
-            regions[run], region_count = region_count, region_count + 1
-        regions[run] = regions[root]
-        count += (ends[run, 1] - ends[run, 0]) * (root != _OUTSIDE)
-    result, count = np.empty((2, count), np.int64), 0
-    for row in range(x * y):
-        first = grid.first + row // y * grid.stride[0] + row % y * grid.stride[1]
-        for run in range(firsts[row], firsts[row + 1]):
-            for k in range(ends[run, 0], ends[run, 1] if regions[run] >= 0 else 0):
-                result[0, count], result[1, count], count = first + k, regions[run], count + 1
-    return result
+@bare_kernel
+def _connect(
+    parents: np.ndarray, firsts: np.ndarray, low: np.ndarray, high: np.ndarray, y: int
+) -> None:
+    """Join the runs that touch, and give each the first of its region. `firsts` is by row."""
+    for row in range(len(firsts) - 1):
+        for near in (row - y, row - 1 if row % y else -1):
+            for run in range(firsts[row], firsts[row + 1] if near >= 0 else 0):
+                for other in range(firsts[near], firsts[near + 1]):
+                    if low[other] < high[run] and low[run] < high[other]:
+                        a, b = _root(parents, run + 1), _root(parents, other + 1)
+                        parents[max(a, b)] = min(a, b)
+    for run in range(len(parents)):
+        parents[run] = parents[parents[run]]

@@ -13,7 +13,8 @@ CUBE = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 def box_corners(points: np.ndarray, margin: float = 0.0) -> np.ndarray:
     """Return the corners (8, 3) of the box round points (n, 3)."""
-    low, high = (np.array([each(column) for column in points.T]) for each in (np.min, np.max))
+    columns = np.ascontiguousarray(points.T)  # Far quicker to reduce.
+    low, high = columns.min(axis=1), columns.max(axis=1)
     return (low + high) / 2 + CUBE * ((high - low) / 2 + margin)
 
 

@@ -133,7 +133,7 @@ class Mesh(Ball):
 
     def corners(self, inputs: Chunk, start: float, end: float, radius: float) -> np.ndarray:
         found = [np.zeros((0, 3))]
-        for frame in split(start, end):
+        for frame in [start] if self._is_still(inputs) else split(start, end):
             box = self._box
             if self._positions in inputs.arrays:
                 points = self._pose(inputs, frame, frame).early
@@ -142,7 +142,13 @@ class Mesh(Ball):
         points = np.vstack(found)
         return (points[:, None] + CUBE * radius).reshape(-1, 3) if self._shape >= EDGES else points
 
+    def _is_still(self, inputs: Chunk) -> bool:
+        matrices = inputs.arrays[layout.MATRICES][:, self._index]
+        return self._positions not in inputs.arrays and bool((matrices == matrices[0]).all())
+
     def times(self, inputs: Chunk, start: float, end: float, cell: float) -> list[float]:
+        if self._is_still(inputs):
+            return [start, end]
         times = split(start, end)
         if self._counts in inputs.arrays:
             return times
