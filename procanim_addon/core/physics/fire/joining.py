@@ -9,9 +9,12 @@ import numpy as np
 
 from ...cache.grids import Voxels
 from ..gas.domain import Domain
-from ..gas.window import box_of, intersection, slices
+from ..gas.slab_executor import share
+from ..gas.window import box_of, slices
 
 Grids = dict[str, Voxels]
+#: Voxels across a tile: whole leaves of OpenVDB's tree.
+_STRIP = 16
 
 
 def rebased(grids: Grids, window: Domain) -> Grids:
@@ -57,54 +60,58 @@ def rows(pieces: list[np.ndarray]) -> np.ndarray:
 
 
 def _tiles(grid: Voxels) -> list[Voxels]:
-    """Copy the boxes of a grid, so that its empty voxels can be freed."""
-    boxes = [_box(grid)] if grid.boxes is None else grid.boxes + grid.first
-    parts = ((grid.values[slices(box, grid.first)], box[0].tolist()) for box in boxes)
-    return [Voxels(part.copy(), tuple(first), grid.to_world) for part, first in parts if part.any()]
+    """Copy a grid's boxes in strips along X or Y, so that most of its empty voxels can be freed."""
+    if not len(boxes := _boxes(grid)):
+        return []
+    strips = min((_strips(boxes, axis) for axis in range(2)), key=_voxels)
+    parts = [grid.values[slices(box, grid.first)] for box in strips]
+    tiles: dict[int, Voxels] = {}
+
+    def copy(start: int, stop: int) -> None:
+        for n in range(start, stop):
+            if (values := parts[n].copy()).view(np.uint32).max():
+                tiles[n] = Voxels(values, tuple(strips[n, 0].tolist()), grid.to_world)
+
+    share(copy, len(parts), cost=sum(part.size for part in parts))
+    return [tiles[n] for n in sorted(tiles)]
+
+
+def _strips(boxes: np.ndarray, axis: int) -> np.ndarray:
+    """Return a box round what some boxes have in each stretch along an axis."""
+    first, last = boxes[:, 0, axis].min() // _STRIP * _STRIP, boxes[:, 1, axis].max()
+    starts = np.arange(first, last, _STRIP)[:, None]
+    low, high = np.tile(boxes[:, :, None], (1, 1, len(starts), 1)).transpose(1, 2, 0, 3)
+    low[..., axis] = np.maximum(low[..., axis], starts)
+    high[..., axis] = np.minimum(high[..., axis], starts + _STRIP)
+    within = (low < high)[..., axis, None]
+    low, high = np.where(within, low, boxes.max()), np.where(within, high, boxes.min())
+    return np.stack([low.min(axis=1), high.max(axis=1)], axis=1)[within.any(axis=(1, 2))]
+
+
+def _voxels(boxes: np.ndarray) -> int:
+    return int((boxes[:, 1] - boxes[:, 0]).prod(axis=1).sum())
 
 
 def _merge(early: Grids, late: Grids) -> None:
+    """Move the values that lie in the late piece's grids there from the early piece's."""
     # The density comes last, as the vectors need each piece's own.
     for name in sorted(early.keys() & late.keys(), key=lambda name: name == "density"):
-        box = intersection(_box(early[name]), _box(late[name]))
-        if box is not None:
-            _pass_on(early, late, name, box)
+        given, kept = early[name], late[name]
+        if len(boxes := _clipped(_boxes(given), kept)):
+            from .overlaps import move  # Only here, since its kernel takes a while to load.
+
+            moved = move(given, kept, boxes, name == "density", (early["density"], late["density"]))
+            if kept.boxes is not None:
+                late[name] = replace(kept, boxes=np.vstack([kept.boxes, moved - kept.first]))
 
 
-def _box(grid: Voxels) -> np.ndarray:
-    return np.array([grid.first, np.add(grid.first, grid.values.shape[:3])])
+def _boxes(grid: Voxels) -> np.ndarray:
+    """Return boxes of indices that hold all that is not empty."""
+    whole = np.array([[(0, 0, 0), grid.values.shape[:3]]])
+    return _clipped((whole if grid.boxes is None else grid.boxes) + grid.first, grid)
 
 
-def _pass_on(early: Grids, late: Grids, name: str, box: np.ndarray) -> None:
-    """Move one grid's values within a box from the early piece to the late one."""
-    filled = early[name].values[slices(box, early[name].first)] != 0
-    filled = filled.any(axis=3) if filled.ndim == 4 else filled
-    used = [np.flatnonzero(filled.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    if not len(used[0]):
-        return
-    box = box[0] + np.array([(along[0], along[-1] + 1) for along in used]).T
-    given, kept = (each[name].values[slices(box, each[name].first)] for each in (early, late))
-    if given.ndim == 4:
-        old, new = (_density(each, name, box) for each in (early, late))
-        share = np.where(kept.any(axis=-1), old / np.maximum(old + new, np.float32(1e-30)), 1)
-        kept += (given - kept) * share[..., None]
-    elif name == "density":
-        kept += given
-    else:
-        np.maximum(kept, given, out=kept)
-    given[:] = 0
-    if (boxes := late[name].boxes) is not None:
-        late[name] = replace(late[name], boxes=np.vstack([boxes, [box - late[name].first]]))
-
-
-def _density(piece: Grids, name: str, box: np.ndarray) -> np.ndarray:
-    """Return a piece's density at a box of the voxels of another grid, which may be coarser."""
-    density = piece["density"]
-    ratio = np.linalg.norm(piece[name].to_world[:3, 0]) / np.linalg.norm(density.to_world[:3, 0])
-    axes = (np.arange(*ends) * round(ratio) for ends in box.T)
-    wanted = [along - first for along, first in zip(axes, density.first, strict=True)]
-    inside = [(a >= 0) & (a < n) for a, n in zip(wanted, density.values.shape, strict=True)]
-    result = np.zeros(box[1] - box[0], np.float32)
-    chosen = (along[within] for along, within in zip(wanted, inside, strict=True))
-    result[np.ix_(*inside)] = density.values[np.ix_(*chosen)]
-    return result
+def _clipped(boxes: np.ndarray, grid: Voxels) -> np.ndarray:
+    """Return the parts of boxes that lie in a grid."""
+    boxes = np.clip(boxes, grid.first, np.add(grid.first, grid.values.shape[:3])).astype(np.int64)
+    return boxes[(boxes[:, 0] < boxes[:, 1]).all(axis=1)]
