@@ -42,7 +42,7 @@ def velocity_grid(gas: Gas, others: Iterable[Voxels], fps: float) -> Voxels:
                 first = np.array([grid.first[0] + low, *grid.first[1:]], np.int64)
                 _include(spans, np.not_equal(values, 0, order="C"), first, upres)
 
-    share(include, x, cost=0.1 * sum(grid.values.size for grid in scalars))
+    share(include, x, cost=0.3 * sum(grid.values.size for grid in scalars))
     blur = _BLUR * gas.max_speed / fps / domain.cell
     spans = _dilated(spans, max(math.ceil(min(_MAX_MARGIN, blur)), _MIN_MARGIN), z)
     used = spans[..., 0] < spans[..., 1]
