@@ -68,21 +68,24 @@ def first_scenes(kind: str, folder: Path) -> Iterator[Any]:
     yield bpy.context.object
 
 
-def called_by(kind: str) -> set[str]:
-    """Bake a kind's first scenes in a new worker, and return "module name types" of each kernel."""
+def called_by(kind: str) -> list[set[str]]:
+    """Bake a kind's first scenes in a new worker. Return the "module name types" that each adds."""
     from procanim_addon import api
     from procanim_addon.core.runtime import workers
 
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "sitecustomize.py").write_text(_SPY)
+        called, found = Path(folder, "called"), []
         sys.path.insert(0, folder)
         try:
             for obj in first_scenes(kind, Path(folder)):
+                called.write_text("")
                 api.bake(obj)
+                found.append(set(called.read_text().splitlines()))
         finally:
             sys.path.remove(folder)
             workers.dismiss()
-        return set(Path(folder, "called").read_text().splitlines())
+        return found
 
 
 def kernels() -> Iterator[Any]:
@@ -96,7 +99,7 @@ def kernels() -> Iterator[Any]:
                     yield from [each] if each.stats.cache_path else []
 
 
-def entries_of(kernel: Any, called: dict[str, set[str]]) -> list[Entry]:
+def entries_of(kernel: Any, called: dict[str, list[set[str]]]) -> list[Entry]:
     """Return an entry for each set of types with which a kernel is in the folder."""
     from numba.core.types import Literal
 
@@ -106,7 +109,8 @@ def entries_of(kernel: Any, called: dict[str, set[str]]) -> list[Entry]:
     files, found = kernel._cache._cache_file, {}
     for (types, *_), file in files._load_index().items():
         line = f"{kernel.__module__} {name} {tuple(types)}"
-        kinds = [kind for kind, lines in called.items() if line in lines]
+        kinds = [kind for kind, scenes in called.items() if line in scenes[0]]
+        is_early = any(line in scene for scenes in called.values() for scene in scenes)
         if any(isinstance(each, Literal) for each in types):
             continue  # Only another kernel calls it so, and compiles it with itself.
         try:
@@ -117,11 +121,13 @@ def entries_of(kernel: Any, called: dict[str, set[str]]) -> list[Entry]:
         with suppress(OSError):
             # Two figures, so that the list does not change with every processor.
             weight = int(float(f"{os.path.getsize(files._data_path(file)) / 1000:.2g}"))
-            found[line] = Entry(module, name, kinds, weight, arguments)
+            found[line] = Entry(module, name, kinds, is_early, weight, arguments)
     if found or files._load_index():
         return [found[line] for line in sorted(found)]
     former = (e for e in kernel_list.entries() if (e.module, e.name) == (module, name))
-    kept = [replace(entry, kinds=[]) for entry in former if claims.variant_of(entry)]
+    kept = [
+        replace(entry, kinds=[], is_early=False) for entry in former if claims.variant_of(entry)
+    ]
     if not kept:
         print(f"{module}.{name} is not in the kernel folder. Have a test run it.", file=sys.stderr)
     return kept
@@ -139,7 +145,7 @@ def main(arguments: list[str]) -> None:
     entries = [entry for kernel in list(kernels()) for entry in entries_of(kernel, called)]
     rows = (json.dumps(astuple(entry), separators=(",", ":")) for entry in entries)
     kernel_list.PATH.write_text("[\n" + ",\n".join(rows) + "\n]\n", newline="\n")
-    first = sum(bool(entry.kinds) for entry in entries)
+    first = sum(entry.is_early for entry in entries)
     print(f"{len(entries)} kernels, of which the Add buttons need {first}", flush=True)
 
 

@@ -39,9 +39,16 @@ def test_every_kernel_is_listed_and_every_entry_fits(script):
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_add_button_calls_nothing_else(kind, script, scene, cold_workers, monkeypatch):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
-    listed = filter(None, variants(kernel_list.group(kind)).values())
-    lines = {f"{each.kernel.__module__} {each.kernel.__name__} {each.types}" for each in listed}
-    assert {line for line in script.called_by(kind) - lines if "Literal" not in line} == set(), FIX
+
+    def unlisted(called, entries):
+        listed = filter(None, variants(entries).values())
+        lines = {f"{each.kernel.__module__} {each.kernel.__name__} {each.types}" for each in listed}
+        return {line for line in called - lines if "Literal" not in line}
+
+    first, *others = script.called_by(kind)
+    assert first
+    assert not unlisted(first, kernel_list.group(kind)), FIX
+    assert not unlisted(set().union(*others), [e for e in kernel_list.entries() if e.is_early]), FIX
 
 
 def test_types_come_back_from_json_as_they_were():

@@ -51,11 +51,11 @@ def run(bake, stop, after_step):
     assert [a(1), b(1), c(1), d(1)] == [2, 2, 2, 2]
 ''' + "".join(f'\n\n@kernel\ndef {n}(x):\n    noted("{n}")\n    return x + 1\n' for n in NAMES)
 LISTED = [
-    *(["toy.kernels", name, ["toy"], 10 + n, ["int64"]] for n, name in enumerate(NAMES)),
-    ["toy.gone", "a", ["toy"], 1, ["int64"]],
-    ["toy.kernels", "renamed", ["toy"], 1, ["int64"]],
-    ["toy.kernels", "a", ["toy"], 1, ["int64", "int64"]],
-    ["toy.kernels", "b", [], 1, [["", "int64", "float32 2C"]]],  # It cannot add one to that.
+    *(["toy.kernels", name, ["toy"], True, 10 + n, ["int64"]] for n, name in enumerate(NAMES)),
+    ["toy.gone", "a", ["toy"], True, 1, ["int64"]],
+    ["toy.kernels", "renamed", ["toy"], True, 1, ["int64"]],
+    ["toy.kernels", "a", ["toy"], True, 1, ["int64", "int64"]],
+    ["toy.kernels", "b", [], False, 1, [["", "int64", "float32 2C"]]],  # It cannot add one to that.
 ]
 
 
@@ -205,6 +205,7 @@ def test_the_record_is_outdated_by_an_update_or_another_processor(toy, core, mon
 def test_the_command_prepares_with_another_numba_too(toy, scene, tmp_path, monkeypatch, capfd):
     (tmp_path / "sitecustomize.py").write_text("import numba; numba.__version__ = '0.99.0'")
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delenv("NUMBA_CACHE_LOCATOR_CLASSES", raising=False)  # Set by importing a kernel.
     assert cli.main(["prepare"]) == 0
     assert str(toy.kernels) in capfd.readouterr().out
     assert list(toy.kernels.glob("procanim/all-*/*/*.nbc"))

@@ -74,8 +74,8 @@ def _compile_all(progress: Path) -> bool:
         with suppress(ImportError):
             importlib.import_module(module)
     first, rest = Backlog(), Backlog()
-    first.add(entry for entry in everything if entry.kinds)
-    rest.add(entry for entry in everything if not entry.kinds)
+    first.add(entry for entry in everything if entry.is_early)
+    rest.add(entry for entry in everything if not entry.is_early)
     while left := first.left() + rest.left():
         with suppress(OSError):
             progress.write_text(str(100 - 100 * left // kernel_list.weight(everything)))

@@ -22,7 +22,7 @@ from .claims import Backlog, Variant
 
 #: No kernel takes so long, so whoever holds it is suspended or starved.
 _PATIENCE_SECONDS = 30.0
-_WAIT_SECONDS, _REPORT_SECONDS = 0.02, 0.25
+_WAIT_SECONDS, _REPORT_SECONDS = 0.02, 0.5
 
 
 class Crew:

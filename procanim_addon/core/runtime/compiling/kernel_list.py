@@ -21,8 +21,10 @@ class Entry:
     #: Its module, counted from `core`.
     module: str
     name: str
-    #: The kinds whose Add button's set-up calls it, with or without colliders.
+    #: The kinds whose Add button's set-up calls it, over a still mesh collider.
     kinds: list[str]
+    #: Whether any Add button's set-up calls it, there or in another plain scene.
+    is_early: bool
     #: The size of its compiled code, which stands for the time that it takes to compile.
     weight: int
     #: See `signatures`.
