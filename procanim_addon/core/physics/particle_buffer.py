@@ -94,7 +94,7 @@ class ParticleBuffer:
         _fill([(new[row], value) for row, value in self.layout.initial.items()], number)
         if self.layout.id_row is not None:
             ids = new[self.layout.id_row].view(np.uint32)
-            np.add(np.arange(number, dtype=np.uint32), np.uint32(self.born % 2**32), out=ids)
+            parallel(_number, number, ids, self.born, grain=_VALUES_A_THREAD // 8)
             self.born += number
         return new
 
@@ -197,6 +197,11 @@ def _fill(rows: list[tuple[np.ndarray, float]], length: int) -> None:
 
 def _copy(start: int, stop: int, source: np.ndarray, target: np.ndarray) -> None:
     target[:, start:stop] = source[:, start:stop]
+
+
+def _number(start: int, stop: int, ids: np.ndarray, first: int) -> None:
+    offset = np.uint32((first + start) % 2**32)
+    np.add(np.arange(stop - start, dtype=np.uint32), offset, out=ids[start:stop])
 
 
 def block_offsets(keep: np.ndarray) -> np.ndarray:

@@ -65,13 +65,19 @@ class Births:
         `points` are as for `Source.sample`.
         """
         job = self._inputs.job
-        randoms = randomness.uniforms(job.settings["seed"], keys, STREAMS, 11)
+
+        def randoms(stream: int, count: int = 1) -> np.ndarray:
+            return randomness.uniforms(job.settings["seed"], keys, STREAMS + stream, count)
+
+        def factor(spread: str, stream: int) -> Any:
+            share = setting(spread + "_random")
+            return random_factor(randoms(stream)[0], share) if share.any() else np.float32(1)
 
         def setting(name: str) -> Any:
             return self._setting(name, times)
 
         def varied(name: str, spread: str, stream: int) -> Any:
-            return setting(name) * random_factor(randoms[stream], setting(spread + "_random"))
+            return setting(name) * factor(spread, stream)
 
         local, (matrix, change) = self._source.sample(keys, times, points), self._pose(times)
         linear = matrix[:, :3]
@@ -79,29 +85,29 @@ class Births:
 
         aimed = _transform(_normalised(linear), setting("velocity"))
         aimed = _normalised(aimed) * np.linalg.norm(setting("velocity"), axis=0)
-        velocity = aimed * random_factor(randoms[0], setting("velocity_random"))
+        velocity = aimed * factor("velocity", 0)
         if np.any(setting("normal_speed")):
-            outward = randomness.directions(randoms[1:3])
+            outward = randomness.directions(randoms(1, 2))
             if local.normals is not None:
                 is_volume = job.settings["source"] == "volume"
                 given = _transform(linear if is_volume else _normal_matrix(linear), local.normals)
                 outward = np.where(given.any(axis=0), _normalised(given), outward)
-            velocity += outward * varied("normal_speed", "normal_speed", 3)
+            velocity = velocity + outward * varied("normal_speed", "normal_speed", 3)
         if np.any(setting("spread")):
-            velocity = randomness.in_cone(velocity, setting("spread"), randoms[4:6])
+            velocity = randomness.in_cone(velocity, setting("spread"), randoms(4, 2))
         if local.rides or np.any(setting("inherit_velocity")):
             inherited = _transform(change[:, :3], local.positions) + change[:, 3]
             if local.velocities is not None:
                 inherited = inherited + _transform(linear, local.velocities)
             share = np.float32(1) if local.rides else varied("inherit_velocity", "inherit", 6)
-            velocity += inherited * (share * np.float32(job.fps))
+            velocity = velocity + inherited * (share * np.float32(job.fps))
         new[VELOCITY : VELOCITY + 3] = velocity
 
         new[AGE] = times / -job.fps
         new[LIFETIME] = np.maximum(varied("lifetime", "lifetime", 7), MIN_LIFETIME)
         new[MASS] = varied("mass", "mass", 8)
         new[RADIUS] = varied("radius", "radius", 9)
-        new[LINEAGE] = np.floor(randoms[10] * 256)
+        new[LINEAGE] = np.floor(randoms(10)[0] * 256)
         new[KEY].view(np.uint32)[:] = keys
         if local.colours is not None:  # The rows of the UV follow those of the colour.
             new[Rows(job)[COLOR].start :][: len(local.colours)] = local.colours

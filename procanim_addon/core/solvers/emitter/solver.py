@@ -14,7 +14,7 @@ from ...base import resources
 from ...base.job import SETTING, Arrays, Chunk, Job
 from ...base.settings import Values
 from ...cache.outputs import Outputs
-from ...compute.blocks import Blocks
+from ...compute.blocks import BLOCK, Blocks
 from ...compute.recycling import Recycler
 from ...compute.vectors import Record
 from ...physics import fields, forces, integrators
@@ -45,6 +45,10 @@ if TYPE_CHECKING:
     from .grain_births import GrainBirths
     from .grain_step import GrainStep
 
+#: Each block takes the GIL three times, which with many cores sets the pace of `_MANY` particles.
+#: So their blocks are `_WIDE` times as wide. The count decides, as the order of children follows.
+_MANY, _WIDE = 4_000_000, 4
+
 
 @dataclass(frozen=True)
 class _Step:
@@ -68,6 +72,7 @@ class Solver:
         self._shocks = fronts_of(job, self._origin)
         self._substeps = SubstepControl(job, self._colliders, self._origin)
         self._blocks, self._recycler = Blocks(BLOCK_ROWS), Recycler()
+        self._wide_blocks = Blocks(_WIDE * BLOCK_ROWS)
         keyed = {name.removeprefix(SETTING) for name in first.arrays}
         keyed |= {"lifetime"} if laps.is_kept_alive(job) else set()
         self._columns = limits.optional_columns(job.settings, keyed)
@@ -140,7 +145,7 @@ class Solver:
             stepped = self._step_grains(self.grain_step, step) if self.grain_step else 0
             while stepped < self._particles.count:  # Children go through the rest of the step.
                 start, stepped = stepped, self._particles.count
-                events = self._blocks.run(partial(self._step_block, step), start, stepped)
+                events = self._step_blocks(step, start, stepped)
                 self._emission.emit_children(chain.from_iterable(events))
         if self._colliders.changes(inputs, frame):
             follow_new_meshes(self._particles, self._colliders, inputs, frame)
@@ -157,6 +162,15 @@ class Solver:
         events = grains.run(fly, meet, partial(self._finish, step), step.settings, h, driven)
         self._emission.emit_children(chain.from_iterable(events))
         return count
+
+    def _step_blocks(self, step: _Step, start: int, stop: int) -> list[list[SpawnEvents]]:
+        if stop - start < _MANY:
+            return self._blocks.run(partial(self._step_block, step), start, stop)
+
+        def step_wide(first: int, last: int, table: np.ndarray) -> list[SpawnEvents]:
+            return self._step_block(step, first, last, table.reshape(BLOCK_ROWS, -1))
+
+        return self._wide_blocks.run(step_wide, start, stop, _WIDE * BLOCK)
 
     def _step_block(
         self, step: _Step, first: int, last: int, block: np.ndarray
@@ -256,4 +270,4 @@ class Solver:
         self._colliders.move(first, self._job.first_frame, 0, 0)
         step = self._make_step(first, self._job.first_frame, 0, Substeps(1, 1))
         step.timing["fraction"] = step.timing["aging"] = 0
-        self._blocks.run(partial(self._step_block, step), 0, self._particles.count)
+        self._step_blocks(step, 0, self._particles.count)

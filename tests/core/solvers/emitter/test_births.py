@@ -6,7 +6,7 @@ from scipy import stats
 
 from procanim_addon.core.base import resources
 from procanim_addon.core.base.errors import ProcAnimError
-from procanim_addon.core.solvers.emitter import layout
+from procanim_addon.core.solvers.emitter import layout, solver
 from support.emitter_rig import (
     WEIGHTLESS,
     Collider,
@@ -268,3 +268,16 @@ def test_flight_counts_from_the_last_bounce():
     found = Rig.of([(0, 0, 1), (20, 0, 1)], (0, 0, -5), floor, **WEIGHTLESS).run(12).read()
     assert (found["flight"] <= (0.3, 0.5)).all()
     np.testing.assert_allclose(found["flight"], (0.3, 0.5), rtol=1 / 15)
+
+
+def test_millions_move_in_their_wider_blocks_as_others_do(monkeypatch):
+    def bounced():
+        ground = Collider("plane", pose((0, 0, -0.1)), endless=True)
+        return Rig([ground], burst=70_000, normal_speed=3.0).run(3).exact()
+
+    wanted = bounced()
+    monkeypatch.setattr(solver, "_MANY", 1000)
+    found = bounced()
+    assert -0.1 <= wanted.positions[:, 2].min() < -0.05
+    assert (found.positions == wanted.positions).all()
+    assert (found.velocities == wanted.velocities).all()
