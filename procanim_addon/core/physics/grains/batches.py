@@ -18,7 +18,7 @@ from ...compute.compaction import new_table
 from ...compute.float4 import gather, store_rows
 from ...compute.int_scans import EQUAL_RUN, equal_to
 from ...compute.jit import bare_helper, bare_kernel, routine
-from ...compute.lane_memory import store_where
+from ...compute.lane_memory import prefetch, store_where
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -175,20 +175,28 @@ def _former_state(ledger: PairLedger, a: int, b: int) -> int:
 
 @bare_helper
 def _inherit(
-    grains: Sorted, ledger: PairLedger, batches: np.ndarray, numbers: np.ndarray, top: int
+    grains: Sorted, ledger: PairLedger, batches: np.ndarray, numbers: np.ndarray, tops: range
 ) -> None:
-    """Give a batch the forces that the last step left."""
-    for lane in range(WIDTH):  # For now, FORCE gets their row in the ledger and TORQUE their sign.
-        old_a = grains.former[np.uint32(numbers[np.uint64(top + FIRST), lane])]
-        old_b = grains.former[np.uint32(numbers[np.uint64(top + SECOND), lane])]
-        numbers[np.uint64(top + FORCE), lane] = _former_state(ledger, old_a, old_b)
-        batches[np.uint64(top + TORQUE), lane] = 2 * (old_a < old_b) - 1
-    force, fading = gather(ledger.states[0], numbers, top + FORCE, 0)
-    torque, _ = gather(ledger.states[1], numbers, top + FORCE, 0)
-    sign = load(batches, top + TORQUE, 0)
-    store(batches, top + FORCE, 0, force * sign + 0.0)  # No -0, which a checkpoint drops.
-    store(batches, top + TORQUE, 0, torque * sign + 0.0)
-    store(batches, top + FADING, 0, fading + 0.0)
+    """Give some batches the forces that the last step left.
+
+    Until those arrive from memory, FORCE holds their row in the ledger, and TORQUE their sign.
+    """
+    forces, torques = ledger.states[0], ledger.states[1]
+    for top in tops:
+        for lane in range(WIDTH):
+            old_a = grains.former[np.uint32(numbers[np.uint64(top + FIRST), lane])]
+            old_b = grains.former[np.uint32(numbers[np.uint64(top + SECOND), lane])]
+            numbers[np.uint64(top + FORCE), lane] = row = _former_state(ledger, old_a, old_b)
+            batches[np.uint64(top + TORQUE), lane] = 2 * (old_a < old_b) - 1
+            prefetch(forces, row, 0)
+            prefetch(torques, row, 0)
+    for top in tops:
+        force, fading = gather(forces, numbers, top + FORCE, 0)
+        torque, _ = gather(torques, numbers, top + FORCE, 0)
+        sign = load(batches, top + TORQUE, 0)
+        store(batches, top + FORCE, 0, force * sign + 0.0)  # No -0, which a checkpoint drops.
+        store(batches, top + TORQUE, 0, torque * sign + 0.0)
+        store(batches, top + FADING, 0, fading + 0.0)
 
 
 @bare_kernel
@@ -224,8 +232,8 @@ def fill(
             store_where(batches, top + FIRST, 0, empty, own)
             store_where(batches, top + SECOND, 0, empty, own)
         for near in range(0, RUNS, 2):
-            for batch in range(first + starts[near], first + starts[near + 1]):
-                _inherit(grains, ledger, batches, numbers, batch * BATCH_ROWS)
+            low, high = (first + starts[near]) * BATCH_ROWS, (first + starts[near + 1]) * BATCH_ROWS
+            _inherit(grains, ledger, batches, numbers, range(low, high, BATCH_ROWS))
         _warm_start(grains, packed, first, first + starts[1], block, step)
 
 

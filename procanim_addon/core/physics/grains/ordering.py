@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.jit import bare_helper, bare_kernel
+from ...compute.lane_memory import prefetch
 from ...compute.lanes import (
     WIDTH,
     dot,
@@ -47,6 +48,8 @@ _CALM_FROUDE = 0.01
 CALM_SECONDS = 0.2
 #: In typical radii: the least and the most that a grain is expected to stray from its path.
 MIN_MARGIN, MAX_MARGIN = 0.15, 1.25
+#: In grains.
+_AHEAD = 3 * WIDTH
 
 
 @bare_kernel
@@ -87,6 +90,13 @@ def _positions(bodies: np.ndarray, order: np.ndarray, points: np.ndarray) -> Non
             points[axis, place] = bodies[order[place], columns.POSITION + axis]
 
 
+@bare_helper
+def _prefetch_rows(bodies: np.ndarray, order: np.ndarray, first: int) -> None:
+    """Start loading the rows of a later leaf, which lie anywhere in the caller's table."""
+    for grain in range(first + _AHEAD, min(first + _AHEAD + WIDTH, order.shape[1])):
+        prefetch(bodies, order[0, grain], 0)
+
+
 @bare_kernel
 def read(
     start: int, stop: int, grains: Sorted, bodies: np.ndarray, order: np.ndarray, step: Record
@@ -95,6 +105,7 @@ def read(
     leaves, slots, zero = tiled(grains.leaves), bodies.view(np.int32), vec(0.0, 0.0, 0.0)
     for leaf in range(leaves_of(grains, start)[0], leaves_of(grains, stop - 1)[1]):
         first, top = leaf * WIDTH, leaf * LEAF_ROWS
+        _prefetch_rows(bodies, order, first)
         position, radius, velocity, spin, acceleration, rest = gather_wide(bodies, order, 0, first)
         for grain in range(first, first + WIDTH):
             grains.former[grain] = slots[order[0, grain], columns.SLOT] - 1
@@ -126,6 +137,7 @@ def write(
     leaves, slots = tiled(grains.leaves), bodies.view(np.int32)
     for leaf in range(leaves_of(grains, start)[0], leaves_of(grains, stop - 1)[1]):
         first, top = leaf * WIDTH, leaf * LEAF_ROWS
+        _prefetch_rows(bodies, order, first)
         position, radius, velocity, spin, _, _ = load_wide(grains.bodies, first)
         moved = length(load_vec(leaves, top + MOVED, 0))
         speed = maximum(moved / step.seconds, sqrt(dot(spin, spin)) * radius)
