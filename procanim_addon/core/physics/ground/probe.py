@@ -15,7 +15,7 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...compute.bits import trailing_zeros
-from ...compute.jit import bare_kernel, parallel, routine
+from ...compute.jit import bare_helper, bare_kernel, parallel, routine
 from ...compute.lanes import bits, maximum, minimum, scratch, store, vec
 from ...geometry import solids, triangle_bvh
 from ...geometry.arrays import area_vectors
@@ -68,7 +68,7 @@ def level(height: float) -> Ground:
     return Ground(meshes, table, table, np.zeros(0, np.uint8), np.array([0, 0, height], float), 0.0)
 
 
-@routine
+@bare_helper
 def _crossings(
     ground: Ground, x: float, y: float, ceiling: float
 ) -> tuple[float, int, float, int, float, int, float]:
@@ -132,16 +132,20 @@ def under(ground: Ground, x: float, y: float, ceiling: float) -> tuple[float, fl
     if not len(ground.meshes):
         return origin[2], 0.0, 0.0, 1.0
     x, y, limit = x - origin[0], y - origin[1], ceiling - origin[2]
-    height, at, above, above_at, top, top_at, underside = _crossings(ground, x, y, limit)
-    if at < 0:
-        height, at = above, above_at
-    if at < 0:
-        return np.nan, 0.0, 0.0, 1.0
-    while top_at >= 0:  # There is a solid overhead, or round the surface.
-        _, _, _, _, top, top_at, underside = _crossings(ground, x, y, height + 4 * ground.slack)
-        if top_at < 0 or underside < top - ground.slack:
+    height, at = np.nan, -1
+    while True:  # With one call in a loop, inlining it copies nothing.
+        below, below_at, above, above_at, top, top_at, underside = _crossings(ground, x, y, limit)
+        if at < 0:
+            height, at = (below, below_at) if below_at >= 0 else (above, above_at)
+            if at < 0:
+                return np.nan, 0.0, 0.0, 1.0
+        elif top_at >= 0 and underside >= top - ground.slack:
+            height, at = top, top_at
+        else:
             break
-        height, at = top, top_at
+        if top_at < 0:  # There is no solid overhead, or round the surface.
+            break
+        limit = height + 4 * ground.slack
     t = ground.triangles
     ax, ay, az = float(t[3, at] - t[0, at]), float(t[4, at] - t[1, at]), float(t[5, at] - t[2, at])
     bx, by, bz = float(t[6, at] - t[0, at]), float(t[7, at] - t[1, at]), float(t[8, at] - t[2, at])

@@ -13,7 +13,7 @@ from ...compute.jit import parallel
 from ...physics.avoidance.neighbourhood import Neighbourhood
 from .agents import Agents
 from .approaching import GOAL, ON_GOAL, PATIENCE, Approach, decide
-from .places import Places, exchange
+from .places import Holders, Places, exchange
 from .routing import Guidance, Routes
 from .wishes import Headway, Wish, footprint, gathering_radius, split
 
@@ -131,13 +131,11 @@ class Arrival:
         held_up = self._headway.stalled > _SWAP_AFTER
         for goal, places in self._places.items():
             holds = may_swap & (self._routes.goal == goal)
-            if len(going := np.flatnonzero(holds & ~self._stands)):
+            if (holds & ~self._stands).any():
                 position = self._agents.position
                 position = rotate_z(position, -turns[goal]) if turns[goal] else position
-                tables = position, self._place, self._claim, self._stands, held_up
-                swapped = np.zeros(len(holds), bool)
-                exchange(going, holds, near, self._first, *tables, places.pitch, swapped)
-                self._headway.nearest[swapped] = np.inf
+                holders = Holders(holds, position, self._place, self._claim, self._stands, held_up)
+                self._headway.nearest[exchange(holders, near, self._first, places.pitch)] = np.inf
 
     def _take(self, goal: int, who: np.ndarray, claimed: np.ndarray) -> None:
         who, claimed = who[claimed >= 0], claimed[claimed >= 0]

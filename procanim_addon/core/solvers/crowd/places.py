@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -238,38 +239,62 @@ def _claim(
         cells[found // cells.shape[1], found % cells.shape[1]] = _TAKEN
 
 
-@bare_kernel
-def exchange(
-    going: np.ndarray,
-    may_swap: np.ndarray,
-    near: Neighbourhood,
-    first: int,
-    position: np.ndarray,
-    place: np.ndarray,
-    claim: np.ndarray,
-    stands: np.ndarray,
-    held_up: np.ndarray,
-    pitch: float,
-    swapped: np.ndarray,
-) -> None:
-    """Swap the places of those `going` with neighbours' whose ways cross, and mark the `swapped`.
+class Holders(NamedTuple):
+    """Arrays with a row for each of a crowd's agents."""
+
+    may_swap: np.ndarray  #: bool: it has claimed a place on the goal in question.
+    position: np.ndarray
+    place: np.ndarray
+    claim: np.ndarray
+    stands: np.ndarray
+    held_up: np.ndarray
+
+
+def exchange(holders: Holders, near: Neighbourhood, first: int, pitch: float) -> np.ndarray:
+    """Swap the places of neighbours whose ways cross. Return a mask of them.
 
     Each swap lowers the sum of the squared distances, as in optimal transport, so whoever is in
     front gets the deeper place. One who stands moves on only for one who is `held_up`.
+    The first agent is the body `first` of `near`.
     """
-    for i in going:
-        if swapped[i]:
-            continue
-        partner, most = -1, 0.3 * pitch * pitch
+    going = np.flatnonzero(holders.may_swap & ~holders.stands)
+    partners, swapped = np.empty_like(going), np.zeros(len(holders.claim), bool)
+    parallel(_find_partners, len(going), going, holders, near, first, pitch, partners, grain=1024)
+    _swap(going, partners, holders, swapped)
+    return swapped
+
+
+@bare_kernel
+def _find_partners(
+    start: int,
+    stop: int,
+    going: np.ndarray,
+    holders: Holders,
+    near: Neighbourhood,
+    first: int,
+    pitch: float,
+    partners: np.ndarray,
+) -> None:
+    may_swap, position, place, _, stands, held_up = holders
+    for item in range(start, stop):
+        i, partners[item], most = going[item], -1, 0.3 * pitch * pitch
         for slot in range(near.counts[first + i]):
             j = near.lists[first + i, slot] - first
-            if 0 <= j < len(claim) and may_swap[j] and (held_up[i] or not stands[j]):
+            if 0 <= j < len(place) and may_swap[j] and (held_up[i] or not stands[j]):
                 x, y = position[j, 0] - position[i, 0], position[j, 1] - position[i, 1]
                 gain = x * (place[i, 0] - place[j, 0]) + y * (place[i, 1] - place[j, 1])
                 if gain > most and not (stands[j] and math.hypot(x, y) > 1.2 * pitch):
-                    partner, most = j, gain
-        if partner >= 0:
+                    partners[item], most = j, gain
+
+
+@bare_kernel
+def _swap(going: np.ndarray, partners: np.ndarray, holders: Holders, swapped: np.ndarray) -> None:
+    """Each swaps only once, since after that the gain that was found no longer holds."""
+    place, claim = holders.place, holders.claim
+    for item in range(len(going)):
+        i, j = going[item], partners[item]
+        if j >= 0 and not (swapped[i] or swapped[j]):
             for axis in range(2):
-                place[i, axis], place[partner, axis] = place[partner, axis], place[i, axis]
-            claim[i], claim[partner] = claim[partner], claim[i]
-            swapped[i], swapped[partner], stands[partner] = True, True, False
+                place[i, axis], place[j, axis] = place[j, axis], place[i, axis]
+            claim[i], claim[j] = claim[j], claim[i]
+            swapped[i], swapped[j], holders.stands[j] = True, True, False

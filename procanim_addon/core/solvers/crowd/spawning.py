@@ -25,6 +25,8 @@ _AT_EASE = 1.7
 _EVENNESS = 0.45
 #: Honeycombs are tried at these distances, in the agents' lengths.
 _HONEYCOMBS = (1.3, 1.2, 1.1, 1.05, 1.0)
+#: Many points are tried in batches of at least this size, since the first may well be enough.
+_LEAST_BATCH = 16384
 #: Ids run along bands of this many lengths.
 _BAND = 8
 
@@ -138,8 +140,11 @@ class Places:
             distance = max(distance, least)
             last_tries -= distance == least
             tries = int(3 * min(share, size / least**2)) + 100
-            points = self._standing(scattered(part, tries, self._random), region)
-            self._add(index, points, distance, wanted)
+            batch = max(tries // 5 + 1, _LEAST_BATCH)
+            for left in range(tries, 0, -batch):
+                if self._count < wanted:
+                    points = scattered(part, min(batch, left), self._random)
+                    self._add(index, self._standing(points, region), distance, wanted)
             distance *= 0.85
 
     def _pack(
