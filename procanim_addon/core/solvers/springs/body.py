@@ -19,6 +19,7 @@ from .dressmaking import painting
 from .dressmaking.rest_lengths import RestLengths
 from .packing import build_model
 from .patches import Partition
+from .piecewise import side_by_side
 from .settings import EARTH_GRAVITY, EDGES, LIMITS, PINS, SPRING, VERTICES
 from .spring_families import INTERIOR_FAMILY, LIMIT_FAMILY, TETHER_FAMILY
 from .strands.rods import Strands, find_roots, rigidity_factor
@@ -50,8 +51,14 @@ class Body(BodyMesh):
     def __init__(self, job: Job, first: Chunk, changes: Arrays | None = None) -> None:
         super().__init__(job, first, changes or {})
         mesh, settings = self.mesh, job.settings
-        self.masses = topology.vertex_masses(mesh, settings)
-        self.mass, self.area = float(self.masses.sum()), float(mesh.areas.sum())
+        self.area = float(mesh.areas.sum())
+        self.masses, spacing, thickness = side_by_side(
+            len(mesh.edges),
+            lambda: topology.vertex_masses(mesh, settings),
+            lambda: mesh.spacing,
+            lambda: self.thickness(settings),
+        )
+        self.mass = float(self.masses.sum())
 
         #: A shape in which neighbours have about their natural distances. Contact goes by it.
         self.reference_points = mesh.points
@@ -59,7 +66,7 @@ class Body(BodyMesh):
             self.reference_points = self.mean_at_points(self.changes["welded_shape"])
         #: In metres: the distance that it keeps from itself and from other bodies.
         self.self_thickness: float = settings["self_thickness"] or min(
-            mesh.spacing / 3, 1.5 * (self.thickness(settings) or self._automatic_thickness)
+            spacing / 3, 1.5 * (thickness or self._automatic_thickness)
         )
 
         self.pin_weights = pins = self._vertex_group(PINS, 0)

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +23,7 @@ from .integration import ACCELERATION, Forces
 from .mesh import Pose
 from .model import STEP
 from .overstretch import StretchGauge
+from .piecewise import side_by_side
 from .state import displacement_range, new_state
 from .time_step import Interval, Rates, SubstepEstimator, bulk_modulus
 
@@ -68,7 +70,13 @@ class Member:
 
             self.fine = cloth.FineCloth(body)
         seconds = (job.frame_end - job.first_frame) / job.fps
-        self._estimator = SubstepEstimator(body, seconds, self.fine)
+        self._estimator: SubstepEstimator
+        self._gauge: StretchGauge
+        self._estimator, self._gauge = side_by_side(
+            len(body.mesh.edges),
+            lambda: SubstepEstimator(body, seconds, self.fine),
+            lambda: StretchGauge(body, job.settings["topology"]),
+        )
         self._external = ExternalForces(body, job)
         self.forces = Forces(self._external.table, bending=aligned(body.rows, 4))
         #: One `model.STEP`, which `begin_step` keeps up to date.
@@ -88,7 +96,6 @@ class Member:
         self.pose: Pose | None = None
         #: Which points are on an edge or a face that crosses another, as of the last frame.
         self.crossed = np.zeros(body.count, bool)
-        self._gauge = StretchGauge(body, job.settings["topology"])
         # The next frame's rate goes by the strain, which is measured before its first step.
         body.update_rest_lengths(self._settings, self.time)
 
@@ -285,7 +292,10 @@ class Member:
         if self._shocks:
             changes |= self._shocks.state()
         numbers = np.array([self._h, self.time, self._settings["shrink"]])
-        return {"state": np.stack(self.state), "numbers": numbers, **changes}
+        tables = np.empty((len(self.state), self.body.rows, 4), np.float32)
+        copies = (partial(np.copyto, *pair) for pair in zip(tables, self.state, strict=True))
+        side_by_side(self.body.rows, *copies)
+        return {"state": tables, "numbers": numbers, **changes}
 
     def restore(self, saved: Arrays) -> None:
         changes = {n.removeprefix(_CHANGE): a for n, a in saved.items() if n.startswith(_CHANGE)}

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...compute.jit import helper, kernel
 from ...geometry import hilbert
+from .piecewise import piecewise
 
 #: As a fraction of the mesh's size. A shorter edge has no usable direction.
 _ZERO_LENGTH = 1e-6
@@ -45,8 +46,7 @@ class Mesh:
 
     def distances(self, pairs: np.ndarray) -> np.ndarray:
         """Return how far apart pairs of points start."""
-        a, b = self.corners(pairs)
-        return norms(b - a)
+        return piecewise(lambda s: [norms(np.subtract(*self.corners(pairs[s])))], len(pairs))[0]
 
     def lengths(self, pairs: np.ndarray) -> np.ndarray:
         """Return how far apart pairs of points are at rest.
@@ -62,24 +62,25 @@ class Mesh:
             lengths = np.where(known[slots] == keys, values[slots], lengths)
         return lengths
 
-    def rest_corners(self) -> np.ndarray:
+    def rest_corners(self, some: slice = slice(None)) -> np.ndarray:
         """Return the triangles at rest, laid out as by `corners`."""
         if self.pattern is None:
-            return self.corners(self.triangles)
-        return self.pattern.corners.transpose(1, 2, 0)
+            return self.corners(self.triangles[some])
+        return self.pattern.corners[some].transpose(1, 2, 0)
 
     def shared_sides(self) -> tuple[np.ndarray, np.ndarray]:
         """Return pairs of rows of `triangle_sides` that are the same edge.
 
         Where more than two faces meet, each is paired with the next, and first within its panel.
         """
-        keys = self.pair_keys(triangle_sides(self.triangles))
+        keys = self.side_keys
         if self.pattern is None:
             order = np.argsort(keys, kind="stable")
         else:
             middles = self.pattern.corners + np.roll(self.pattern.corners, -1, axis=1)
             order = np.lexsort([*middles.reshape(-1, 3).T, keys])
-        shared = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
+        keys = keys.take(order)
+        shared = np.flatnonzero(keys[1:] == keys[:-1])
         return order[shared], order[shared + 1]
 
     def rest_flaps(self, one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,6 +120,14 @@ class Mesh:
         return np.bincount(items.ravel(), np.repeat(values, items.shape[1]), len(self.points))
 
     @cached_property
+    def side_keys(self) -> np.ndarray:
+        """The `pair_keys` of the `triangle_sides`."""
+        keys = np.empty(self.triangles.shape, np.int64)
+        for side in range(3):
+            keys[:, side] = self.pair_keys(self.triangles[:, [side, (side + 1) % 3]])
+        return keys.ravel()
+
+    @cached_property
     def _axes(self) -> np.ndarray:
         return np.ascontiguousarray(self.points.T)
 
@@ -142,18 +151,21 @@ class Mesh:
     @cached_property
     def _side_uses(self) -> tuple[np.ndarray, np.ndarray]:
         """The sorted `pair_keys` of the triangles' sides, and how many triangles have each."""
-        return np.unique(self.pair_keys(triangle_sides(self.triangles)), return_counts=True)
+        return np.unique(self.side_keys, return_counts=True)
 
     @cached_property
     def loose_edges(self) -> np.ndarray:
         """For each edge, whether no triangle has it."""
         sides, keys = np.append(self._side_uses[0], -1), self.pair_keys(self.edges)
-        return sides[np.searchsorted(sides[:-1], keys)] != keys
+        return sides[slots_in(sides[:-1], keys)] != keys
 
     @cached_property
     def areas(self) -> np.ndarray:
-        a, b, c = self.rest_corners()
-        return norms(cross_products(b - a, c - a)) / 2
+        def measure(some: slice) -> list[np.ndarray]:
+            a, b, c = self.rest_corners(some)
+            return [norms(cross_products(b - a, c - a)) / 2]
+
+        return piecewise(measure, len(self.triangles))[0]
 
     @cached_property
     def parts(self) -> np.ndarray:
@@ -170,6 +182,8 @@ class Mesh:
         """Each part's signed volume: negative if it is inside out, and zero if it is open."""
         count, (sides, uses), pattern = self.parts.max() + 1, self._side_uses, self.pattern
         opened = np.bincount(self.parts[sides // len(self.points)], uses % 2, count) > 0
+        if opened.all():
+            return np.zeros(count)
         # Panels that lie apart at rest enclose nothing.
         seamless = pattern and np.array_equal(pattern.points[self.triangles], pattern.corners)
         a, b, c = self.rest_corners() if seamless else self.corners(self.triangles)
@@ -180,6 +194,11 @@ class Mesh:
 def norms(vectors: np.ndarray) -> np.ndarray:
     """Return the lengths of vectors (3, m)."""
     return np.sqrt(np.einsum("am,am->m", vectors, vectors))
+
+
+def slots_in(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Return where keys belong among sorted ones."""
+    return piecewise(lambda some: [np.searchsorted(known, keys[some])], len(keys))[0]
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -193,7 +212,7 @@ def cross_products(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def triangle_sides(triangles: np.ndarray) -> np.ndarray:
     """Return each triangle's sides in turn, as (3 t, 2). Side i is opposite corner i + 2."""
-    return triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    return triangles.take([0, 1, 1, 2, 2, 0], axis=1).reshape(-1, 2)
 
 
 def weld(
@@ -207,28 +226,30 @@ def weld(
 
     `pattern` is the rest shape of the given points and triangles.
     """
-    lengths = norms((points.take(edges[:, 1], axis=0) - points.take(edges[:, 0], axis=0)).T)
-    same = edges[lengths <= _ZERO_LENGTH * np.ptp(points, axis=0).max()]
+    given = Mesh(points, edges, triangles, *np.zeros((2, 0), np.int32))
+    axes = given._axes
+    same = edges.compress(given.distances(edges) <= _ZERO_LENGTH * np.ptp(axes, axis=1).max(), 0)
     if coincident:
-        order = np.lexsort(points.T)
-        equal = np.flatnonzero((points[order[1:]] == points[order[:-1]]).all(axis=1))
+        order = np.lexsort(axes)
+        equal = np.flatnonzero(~np.diff(axes.take(order, axis=1)).any(axis=0))
         same = np.vstack([same, np.column_stack([order[equal], order[equal + 1]])])
     labels = _connected_components(len(points), same.astype(np.int32))
     first = np.unique(labels, return_index=True)[1]
     order = np.empty(len(first), np.uint32)
-    hilbert.sort(np.array(points[first].T, "f4", order="C"), order, np.empty((3, len(first)), "u4"))
-    welded = np.argsort(order).astype(np.int32)[labels]
+    hilbert.sort(axes.take(first, axis=1).astype("f4"), order, np.empty((3, len(first)), "u4"))
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    welded = ranks.take(labels)
 
-    triangles = welded[triangles]
+    triangles = welded.take(triangles)
     a, b, c = triangles.T
     proper = np.flatnonzero((a != b) & (b != c) & (c != a))
     lowest = np.minimum(np.minimum(a, b), c)[proper]
     sources = proper[np.argsort(lowest, kind="stable")]
     triangles = triangles.take(sources, axis=0)
-    draft = Mesh(points[first[order]], welded[edges], triangles, welded, first[order])
-    kept = draft.key_pairs(
-        np.unique(draft.pair_keys(draft.edges[draft.edges[:, 0] != draft.edges[:, 1]]))
-    )
+    chosen = first[order]
+    draft = Mesh(points.take(chosen, axis=0), welded.take(edges), triangles, welded, chosen)
+    kept = draft.key_pairs(np.unique(draft.pair_keys(draft.edges)[np.not_equal(*draft.edges.T)]))
     if pattern:
         pattern = Pattern(pattern.points[draft.vertex_of_point], pattern.corners[sources])
     return Mesh(draft.points, kept, triangles, welded, draft.vertex_of_point, pattern, sources)

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ...base.settings import Values
-from ...compute.jit import bare_kernel
+from ...compute.jit import bare_kernel, parallel
 from .body import Body
 from .mesh import norms
 from .settings import EARTH_GRAVITY
@@ -52,7 +52,8 @@ class StretchGauge:
         marks = np.zeros(body.count, bool)
         edges = self._pairs, self._lengths, self._compliances
         ratio = _allowed_ratio(settings, body.max_stretch)
-        _mark(positions, *edges, float(ratio), float(give), marks)
+        args = positions, *edges, float(ratio), float(give), marks
+        parallel(_mark, len(self._pairs), *args, grain=32768)
         return marks
 
 
@@ -77,6 +78,8 @@ def _load(body: Body, settings: Values) -> float:
 
 @bare_kernel
 def _mark(
+    start: int,
+    stop: int,
     positions: np.ndarray,
     pairs: np.ndarray,
     lengths: np.ndarray,
@@ -85,7 +88,7 @@ def _mark(
     give: float,
     marks: np.ndarray,
 ) -> None:
-    for edge in range(len(pairs)):
+    for edge in range(start, stop):
         a, b = pairs[edge, 0], pairs[edge, 1]
         squared = 0.0
         for axis in range(3):

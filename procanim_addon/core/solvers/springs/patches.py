@@ -13,6 +13,7 @@ from ...compute.lanes import WIDTH
 from .batches import TILE_ROWS, coloured_batch, uncoloured_batch
 from .borders import node_over
 from .model import PATCH, Batch
+from .piecewise import side_by_side
 
 #: A smaller patch is done sooner than another core could hear of it.
 _MIN_PATCH_ROWS = 1024
@@ -71,8 +72,12 @@ class Partition:
 
         batches = [uncoloured_batch(indices[:0], [each[:0] for each in data], [0] * len(owners))]
         batches *= len(self.records)
-        for record in np.flatnonzero(np.diff(starts)).tolist():
-            batches[record] = batch(record)
+        used = np.flatnonzero(np.diff(starts)).tolist()
+        # Small batches are mostly Python, which threads would only fight over.
+        items = len(indices) * 4 // self.count
+        made = side_by_side(items, *(functools.partial(batch, record) for record in used))
+        for record, each in zip(used, made, strict=True):
+            batches[record] = each
         return batches
 
 

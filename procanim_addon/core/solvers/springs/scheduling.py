@@ -13,6 +13,7 @@ Strands, limits, volumes, nudges and pairs that are squeezed take one core.
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import NamedTuple
 
@@ -22,8 +23,8 @@ from ...compute import spin_barrier
 from ...compute.bits import trailing_zeros
 from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lanes import WIDTH
-from ...compute.tuple_table import item_of, pack
-from . import xpbd
+from ...compute.tuple_table import pack, reader_of
+from . import blanks, xpbd
 from .borders import climb
 from .contact.impact_zones import prevent_crossings
 from .contact.planes import solve_planes
@@ -53,6 +54,8 @@ _MIN_SHARE = 64
 #: In seconds, roughly: what a row and a group of pairs cost a substep.
 _ROW_TIME, _GROUP_TIME = 1.2e-8, 1e-7
 
+_piece_of, _prelude_of, _contacts_of = map(reader_of, (blanks.PIECE, blanks.FINE, blanks.CONTACTS))
+
 
 class _Plan(NamedTuple):
     """How one call's work is shared out."""
@@ -62,8 +65,8 @@ class _Plan(NamedTuple):
     rounds: int  # The set of those that have work in every substep.
     #: For each patch: its piece, its number in that, and that piece's prelude, or -1.
     patches: np.ndarray
-    pieces: np.ndarray  # Two tables (see `tuple_table`).
-    preludes: np.ndarray
+    pieces: np.ndarray  # Two tables (see `tuple_table`). The second has one item.
+    contacts: np.ndarray
     arrivals: np.ndarray  # See `borders.climb`.
 
 
@@ -78,14 +81,17 @@ class Schedule:
         ranks = {number: rank for rank, number in enumerate(preludes)}
         counts = enumerate(len(piece.model.patches) // 2 for piece in pieces)
         self._patches = np.array([(i, p, ranks.get(i, -1)) for i, n in counts for p in range(n)])
-        table = pack(pieces)
-        self._tables = table, pack(self._preludes) if preludes else table[:0]
+        self._piece_table = pack(pieces, blanks.PIECE)
+        self._prelude_table = pack(self._preludes, blanks.FINE) if preludes else None
+        #: The latest contacts, and a table of them.
+        self._contacts: tuple[Contacts, np.ndarray] | None = None
+        #: The rows that it is as much work as. Fine cloth counts three times.
         self._rows = sum(len(piece.state.positions) for piece in pieces)
+        self._rows += sum(2 * len(prelude.bending.last_forces) for prelude in self._preludes)
 
     def suits(self, pieces: list[Piece]) -> bool:
-        """Return whether it can take another step of these pieces, none of which is fine."""
-        pairs = zip(pieces, self._pieces, strict=True)
-        return not self._preludes and all(all(map(operator.is_, *pair)) for pair in pairs)
+        """Return whether it can take another step of these pieces. A prelude goes with a model."""
+        return all(all(map(operator.is_, *pair)) for pair in zip(pieces, self._pieces, strict=True))
 
     def _rounds(self, has_points: bool, has_pairs: bool) -> int:
         rounds, has_planes = 1 << _SOLVE, any(piece.planes.table.size for piece in self._pieces)
@@ -105,21 +111,25 @@ class Schedule:
         most = max(patches, min(groups // _MIN_SHARE, 2 * threads))
         most += -most % threads  # Or one thread would measure a part more than the others.
         tasks = task_count(most, substeps * (self._rows * _ROW_TIME + groups * _GROUP_TIME))
-        prelude = self._preludes[0] if self._preludes else None
-        tasks = min(tasks, MAX_PATCHES) if prelude else tasks
+        tasks = min(tasks, MAX_PATCHES) if self._preludes else tasks
+        if tasks < patches:  # More would be no sooner done.
+            tasks = math.ceil(patches / math.ceil(patches / tasks))
+        if not self._contacts or self._contacts[0] is not contacts:
+            self._contacts = contacts, pack([contacts], blanks.CONTACTS)
         rounds = self._rounds(len(contacts.points.flags) > 0, groups > 0)
         threads, arrivals = spin_barrier.thread_count(tasks), spin_barrier.make(patches)
-        plan = _Plan(tasks, threads, rounds, self._patches, *self._tables, arrivals)
-        spin_barrier.run_on_threads(_run_rounds, tasks, plan, self._pieces[0], prelude, contacts)
+        tables = self._piece_table, self._contacts[1]
+        plan = _Plan(tasks, threads, rounds, self._patches, *tables, arrivals)
+        spin_barrier.run_on_threads(_run_rounds, tasks, plan, self._prelude_table)
 
 
 @bare_helper
-def _has_bending_round(plan: _Plan, like: Piece, substep: int) -> bool:
+def _has_bending_round(plan: _Plan, substep: int) -> bool:
     for i in range(len(plan.pieces)):
-        piece = item_of(plan.pieces, i, like)
+        piece = _piece_of(plan.pieces, i)
         if piece.model.joints.indices.size or substep % piece.step[0].bend_interval == 0:
             return True
-    return len(plan.preludes) > 0
+    return plan.rounds >> _SHEAR & 1 > 0
 
 
 @bare_kernel
@@ -127,15 +137,13 @@ def _run_rounds(
     barrier: np.ndarray,
     first_task: int,
     plan: _Plan,
-    like: Piece,
-    like_prelude: Prelude | None,
-    contacts: Contacts,
+    preludes: np.ndarray | None,
 ) -> bool:
     """Do one thread's share. Return True once all is done, or False if it should sleep first.
 
-    `like` and `like_prelude` give the types of the plan's tables. With None for the second, nothing
-    of fine cloth is compiled.
+    With None for the table of `preludes`, nothing of fine cloth is compiled.
     """
+    contacts = _contacts_of(plan.contacts, 0)
     control, has_points = contacts.control[0], len(contacts.points.flags) > 0
     tasks, patches, arrivals = plan.tasks, len(plan.patches), plan.arrivals
     # Each two threads work toward each other, so only the tasks where they meet change hands.
@@ -148,7 +156,7 @@ def _run_rounds(
             return True
         substep, phase = control.first + round_number // _ROUNDS, round_number % _ROUNDS
         finishes_last = substep > control.first and (
-            phase == _BEND or (phase == _SOLVE and not _has_bending_round(plan, like, substep))
+            phase == _BEND or (phase == _SOLVE and not _has_bending_round(plan, substep))
         )
         following = phase + 1 + trailing_zeros((plan.rounds | 1 << _ROUNDS) >> phase + 1)
 
@@ -162,15 +170,9 @@ def _run_rounds(
             if phase == _MEASURE:
                 measure_part(contacts, task, tasks)
             for number in range(first, first if phase == _MEASURE else last):
-                piece, own = (
-                    item_of(plan.pieces, plan.patches[number, 0], like),
-                    plan.patches[number, 1],
-                )
-                node, patch, rank = (
-                    2 * own + 1,
-                    piece.model.patches[2 * own],
-                    plan.patches[number, 2],
-                )
+                piece = _piece_of(plan.pieces, plan.patches[number, 0])
+                own = plan.patches[number, 1]
+                node, patch = 2 * own + 1, piece.model.patches[2 * own]
                 if finishes_last:
                     xpbd.finish_patch(piece, patch, has_points)
                 if phase > _SOLVE:
@@ -184,9 +186,9 @@ def _run_rounds(
                         xpbd.solve(piece, node, bends)
                     elif phase == _BEND:
                         xpbd.bend(piece, node, bends)
-                    if like_prelude is not None:  # noqa: SIM102 (Numba drops only a plain test.)
-                        if rank >= 0:
-                            prelude = item_of(plan.preludes, rank, like_prelude)
+                    if preludes is not None:  # noqa: SIM102 (Numba drops only a plain test.)
+                        if plan.patches[number, 2] >= 0:
+                            prelude = _prelude_of(preludes, plan.patches[number, 2])
                             _take_prelude(prelude, piece, node, first_task, substep, phase)
                     if _YARNS <= phase < _SOLVE:
                         break
@@ -202,7 +204,7 @@ def _run_rounds(
             if following == _MEASURE:
                 control.any_squeezed = 0
             skips = following == _ROUNDS and substep + 1 < control.stop
-            if skips and not _has_bending_round(plan, like, substep + 1):
+            if skips and not _has_bending_round(plan, substep + 1):
                 following += _SOLVE
             spin_barrier.begin(barrier, round_number - phase + following)
             break

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...compute.float4 import load_rows
-from ...compute.jit import aligned, bare_kernel
+from ...compute.jit import aligned, bare_kernel, parallel
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -66,15 +66,21 @@ def displacement_range(displacements: np.ndarray, count: int) -> tuple[float, fl
 def in_world(state: State, rows: np.ndarray, origin: np.ndarray, h: float) -> np.ndarray:
     """Return the world positions (m) and velocities (m/s) of some rows, as (n, 6) float32."""
     table = np.empty((len(rows), 6), np.float32)
-    _fill(state, rows, origin, np.float32(1 / h), table)
+    parallel(_fill, len(rows), state, rows, origin, np.float32(1 / h), table, grain=16384)
     return table
 
 
 @bare_kernel
 def _fill(
-    state: State, rows: np.ndarray, origin: np.ndarray, rate: np.float32, table: np.ndarray
+    start: int,
+    stop: int,
+    state: State,
+    rows: np.ndarray,
+    origin: np.ndarray,
+    rate: np.float32,
+    table: np.ndarray,
 ) -> None:
-    for i in range(len(rows)):
+    for i in range(start, stop):
         row = np.uint32(rows[i])
         for axis in range(3):
             table[i, axis] = state.positions[row, axis] + origin[axis]

@@ -28,7 +28,7 @@ def build_surface(mesh: Mesh, ends: np.ndarray) -> Surface:
     batches = _by_patch(triangles, ends)
     return Surface(
         triangles=np.hstack([batch.indices for batch in batches]),
-        starts=np.column_stack([ends, offsets(batches)]),
+        starts=np.column_stack([ends, offsets(batches)]).astype(np.int64),
         parts=mesh.parts,
         anchors=np.unique(mesh.parts, return_index=True)[1],
         volumes=volumes,

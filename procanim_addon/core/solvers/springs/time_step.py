@@ -95,11 +95,15 @@ class SubstepEstimator:
         self._work = sum(len(s.pairs) for s in material.springs) + 2 * len(mesh.edges) + 500
 
         # Each spring of a hanging chain of N is stretched by about N g h² too far.
-        corners = np.full((2, mesh.parts.max() + 1, 3), np.inf)
-        np.minimum.at(corners[0], mesh.parts, mesh.points)
-        np.minimum.at(corners[1], mesh.parts, -mesh.points)
+        by_part = np.argsort(mesh.parts, kind="stable")
+        firsts = np.flatnonzero(np.diff(mesh.parts[by_part], prepend=-1))
+        axes = mesh.points.T.take(by_part, axis=1)
+        sizes = np.maximum.reduceat(axes, firsts, 1) - np.minimum.reduceat(axes, firsts, 1)
         #: N over a spring's length, for the largest part: the strain, over g h².
-        self._chain_strain = float((-corners.sum(axis=0)).max()) / mesh.spacing**2
+        self._chain_strain = float(sizes.max()) / mesh.spacing**2
+        #: The latest `Body.stiffness_factors`, and the bound that they gave.
+        self._factors: list[float] = []
+        self._bound = 0.0
 
     def bend_interval(self, settings: Values, h: float) -> int:
         """Return for how many substeps the hinges' forces can be reused: bending is soft."""
@@ -120,8 +124,10 @@ class SubstepEstimator:
 
     def _spring_bound(self, settings: Values) -> float:
         """Return the springs' largest ω² at a stiffness of 1."""
-        pairs = zip(self._spring_bounds, self._body.stiffness_factors(settings), strict=True)
-        return float(np.max(sum(bounds * factor for bounds, factor in pairs)))
+        if (factors := self._body.stiffness_factors(settings)) != self._factors:
+            pairs = zip(self._spring_bounds, factors, strict=True)
+            self._factors, self._bound = factors, float(np.max(sum(b * f for b, f in pairs)))
+        return self._bound
 
     def _bend_frequency(self, settings: Values) -> float:
         """Return a typical vertex's fastest bending, in rad/s."""

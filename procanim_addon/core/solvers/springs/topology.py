@@ -7,12 +7,14 @@ volume or length that the spring stands for, so that a finer mesh behaves the sa
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...base.settings import Values
-from .mesh import Mesh, cross_products, norms, triangle_sides
+from .mesh import Mesh, cross_products, norms, slots_in, triangle_sides
+from .piecewise import piecewise, side_by_side
 
 #: No spring's weight is further than this factor from the median, nor any point that much
 #: lighter. Else one sliver would set the substep for all.
@@ -57,8 +59,11 @@ class Material(NamedTuple):
 
 def _clamp_outliers(values: np.ndarray) -> np.ndarray:
     """Return the values clamped to near their median, which also replaces zeros."""
-    median = float(np.median(values[values > 0])) if values.any() else 1.0
-    return np.where(values > 0, np.clip(values, median / _MAX_RATIO, median * _MAX_RATIO), median)
+    is_sound = values > 0
+    median = float(np.median(values[is_sound], overwrite_input=True)) if is_sound.any() else 1.0
+    clamped = np.clip(values, median / _MAX_RATIO, median * _MAX_RATIO)
+    clamped[~is_sound] = median
+    return clamped
 
 
 def vertex_masses(mesh: Mesh, settings: Values) -> np.ndarray:
@@ -91,45 +96,69 @@ def all_pairs(mesh: Mesh) -> Material:
 
 def sheet(mesh: Mesh) -> Material:
     """Put stretch springs on edges, shear springs across quads, and hinges between triangles."""
-    sides, far = triangle_sides(mesh.triangles), np.roll(mesh.triangles, 1, axis=1).ravel()
-    keys, areas = mesh.pair_keys(sides), np.repeat(mesh.areas, 3)
-    one, other = mesh.shared_sides()
-    corners = np.column_stack([sides.take(one, axis=0), far[one], far[other]])
-    hinged = corners[:, 2] != corners[:, 3]
-
-    real = mesh.pair_keys(mesh.edges)
-    slot = np.minimum(np.searchsorted(real, keys), len(real) - 1)
-    is_real = real[slot] == keys
-    adjacent_area = np.bincount(slot[is_real], areas[is_real], len(real))
-    stretch = SpringSet(mesh.edges, _clamp_outliers(adjacent_area / mesh.lengths(mesh.edges) ** 2))
-
-    inner, both = hinged & ~is_real[one], areas[one] + areas[other]
-    diagonals = np.vstack([corners[inner, :2], corners[inner, 2:]])
-    weights = np.tile(both[inner], 2) / np.maximum(mesh.lengths(diagonals), 1e-12) ** 2
-    order = np.argsort(np.minimum(*diagonals.T), kind="stable")
-    hinges = _hinges(
-        mesh, corners.compress(hinged, axis=0), np.column_stack([one[hinged], other[hinged]])
+    keys, real, count = mesh.side_keys, mesh.pair_keys(mesh.edges), len(mesh.edges)
+    (one, other), ends, far, areas = side_by_side(
+        count,
+        mesh.shared_sides,
+        lambda: triangle_sides(mesh.triangles),
+        lambda: np.roll(mesh.triangles, 1, axis=1).ravel(),
+        lambda: np.repeat(mesh.areas, 3),
     )
-    shear = SpringSet(diagonals[order], _clamp_outliers(weights)[order])
-    return Material(stretch, shear, hinges=hinges)
+    slot, lengths = np.minimum(slots_in(real, keys), len(real) - 1), mesh.lengths(mesh.edges)
+    is_real = real.take(slot) == keys
+
+    def measure(some: slice) -> list[np.ndarray]:
+        a, b = one[some], other[some]
+        return [np.vstack([ends.take(a, axis=0).T, far[a], far[b]]), *_measure_hinges(mesh, a, b)]
+
+    corners, *measures = piecewise(measure, len(one))
+    hinged = corners[2] != corners[3]
+    inner = hinged & ~is_real[one]
+    diagonals = np.hstack(np.split(corners.compress(inner, axis=1), 2)).T
+    diagonal_lengths = mesh.lengths(diagonals)
+
+    def stretch() -> SpringSet:
+        adjacent_area = np.bincount(slot, areas * is_real, len(real))
+        return SpringSet(mesh.edges, _clamp_outliers(adjacent_area / lengths**2))
+
+    def shear() -> SpringSet:
+        both = areas[one[inner]] + areas[other[inner]]
+        weights = np.tile(both, 2) / np.maximum(diagonal_lengths, 1e-12) ** 2
+        order = np.argsort(np.minimum(*diagonals.T), kind="stable")
+        return SpringSet(diagonals.take(order, axis=0), _clamp_outliers(weights)[order])
+
+    hinges = _hinges(mesh, hinged, corners, np.array([one, other]), measures)
+    return Material(*side_by_side(count, stretch, shear), hinges=hinges)
 
 
-def _hinges(mesh: Mesh, corners: np.ndarray, sides: np.ndarray) -> Hinges:
-    """Measure hinges at rest, and leave out those of slivers."""
-    (a, b, c, d), is_seam = mesh.rest_flaps(*sides.T)
+def _measure_hinges(mesh: Mesh, one: np.ndarray, other: np.ndarray) -> list[np.ndarray]:
+    """Return for some `shared_sides` which are no slivers, which are seams, and `Hinges`' data."""
+    (a, b, c, d), is_seam = mesh.rest_flaps(one, other)
     edge, flap = b - a, d - a
-    one, other = cross_products(edge, c - a), cross_products(flap, edge)
-    length, first, second = (norms(v) for v in (edge, one, other))
+    normal, flap_normal = cross_products(edge, c - a), cross_products(flap, edge)
+    length, first, second = (norms(v) for v in (edge, normal, flap_normal))
     proper = np.minimum(first, second) > 1e-3 * length**2  # A sliver has no direction to keep.
+    length, first, second = (np.where(proper, each, 1) for each in (length, first, second))
+    along, over = (np.einsum("am,am->m", normal, v) for v in (flap_normal, flap))
+    cosines, sines = along / (first * second), -over * length / (first * second)
+    weights, heights = 2 * length**2 / (first + second), np.minimum(first, second) / length
+    return [proper, is_seam, weights, cosines, sines, heights]
+
+
+def _hinges(
+    mesh: Mesh, hinged: np.ndarray, corners: np.ndarray, sides: np.ndarray, measures: list
+) -> Hinges:
+    """Return the sound ones of those that are `hinged`. Here each is a column."""
+    proper, is_seam, weights, *others = measures
+    used = hinged & proper
     if is_seam.any():
         # A seam through three layers or more, as at a pleat, cannot lie flat.
-        keys = mesh.pair_keys(corners[:, :2])
+        keys = mesh.pair_keys(corners[:2, hinged].T)
         _, which, uses = np.unique(keys, return_inverse=True, return_counts=True)
-        proper &= ~is_seam | (uses[which] == 1)
-    along, over = (np.einsum("am,am->m", one, v)[proper] for v in (other, flap))
-    length, first, second = length[proper], first[proper], second[proper]
-    cosines, sines = along / (first * second), -over * length / (first * second)
-    weights = _clamp_outliers(2 * length**2 / (first + second))
-    heights = np.minimum(first, second) / length
-    corners, sides = corners.compress(proper, axis=0), sides.compress(proper, axis=0)
-    return Hinges(corners, sides, weights, cosines, sines, heights)
+        used[hinged] &= ~is_seam[hinged] | (uses[which] == 1)
+    jobs = [
+        *(partial(np.compress, used, each.T, axis=0) for each in (corners, sides)),
+        lambda: _clamp_outliers(weights[used]),
+        *(partial(np.compress, used, each) for each in others),
+    ]
+    return Hinges(*side_by_side(len(used), *jobs))

@@ -10,11 +10,12 @@ import numpy as np
 from ....base.settings import Values
 from .. import model
 from ..body import Body
+from ..piecewise import side_by_side
 from ..spring_families import SHEAR_FAMILY, STRETCH_FAMILY
 from ..state import State
 from ..topology import Hinges
 from . import yarns
-from .quadratic_bending import build_bending, update_rest_forces
+from .quadratic_bending import build_bending, find_stiffness, largest_spring, update_rest_forces
 from .rounds import PRELUDE, Prelude
 from .tracing import trace
 
@@ -37,15 +38,22 @@ class FineCloth:
     def __init__(self, body: Body) -> None:
         self._body, material = body, body.material
         hinges = cast(Hinges, material.hinges)
-        self._bending, self._max_bend_spring = build_bending(
-            body.mesh, hinges, body.masses, body.pinned, body.bend_scales
-        )
+        stiffness = find_stiffness(body.mesh, hinges, body.masses, body.bend_scales)
         self._yarns = yarns.no_yarns()
         #: For each edge, its column in the yarns and in the model's springs.
         self._columns = self._spring_columns = np.zeros(0, int)
         self._lengths_are_natural = False
-        if _suits_yarns(body):
-            self._add_yarns()
+        self._max_bend_spring: float
+        self._max_bend_spring, bending, _ = side_by_side(
+            body.count,
+            lambda: largest_spring(stiffness, body.masses),
+            lambda: build_bending(stiffness, body.inverse_masses),
+            self._add_yarns,
+        )
+        rest, step = body.model, np.zeros(1, PRELUDE)
+        #: What `prepare` returns, without yarns and with them. It refills the same arrays.
+        self._plain = rest, Prelude(bending, self._yarns, rest.patches, rest.families[:0], step)
+        self._with_yarns = _without_stretch(*self._plain)
         #: What a typical shear spring's compliance gains from XPBD, over its own, at k h² = 1.
         self._shear_softness = 0.0
         if len(material.shear.pairs):
@@ -54,6 +62,8 @@ class FineCloth:
 
     def _add_yarns(self) -> None:
         body, stretch = self._body, self._body.material.stretch
+        if not _suits_yarns(body):
+            return
         traced = trace(body.reference_points, stretch.pairs)
         count = len(traced.colours)
         if len(traced.ends) < _MIN_MEAN_EDGES * count or traced.colours.max() >= yarns.MAX_COLOURS:
@@ -92,26 +102,22 @@ class FineCloth:
 
         Yarns make the cloth as stiff as with substeps of `plain_h` seconds, unless that is 0.
         """
-        body, rest = self._body, self._body.model
-        step, stiffness = np.zeros(1, PRELUDE), settings["stiffness"]
+        body, stiffness, uses_yarns = self._body, settings["stiffness"], 0 < plain_h < h
+        uses_yarns = uses_yarns and len(self._columns) > 0
+        rest, prelude = self._with_yarns if uses_yarns else self._plain
+        step, families = prelude.step[0], prelude.families
         step["bend_spring"] = min(body.bending_stiffness(settings) * h * h, self._max_bend_spring)
-        patches, families = rest.patches.copy(), rest.families[:0]
-        if len(self._columns) and 0 < plain_h < h:
+        step["colours"] = len(self._yarns.shares) * uses_yarns
+        if uses_yarns:
             self._copy_rest_lengths()
-            step["colours"] = len(self._yarns.shares)
             step["response"] = response = (stiffness * h + settings["damping"]) * h
             step["damper_share"] = share = settings["damping"] * h / response
             step["added_compliance"] = (plain_h / h) ** 2 * (1 - share)
-            families = rest.families[: SHEAR_FAMILY + 1].copy()
+            families[:] = rest.families[: len(families)]
             lost = self._shear_softness * stiffness * settings["shear"] * (h**2 - plain_h**2)
             families["stiffness"][SHEAR_FAMILY] /= 1 - min(lost, _MAX_SHEAR_COMPENSATION)
-            # Empty the ranges of the springs that are solved in another place.
-            patches["springs"][:, STRETCH_FAMILY] = patches["springs"][:, SHEAR_FAMILY]
-            rest = rest._replace(patches=patches.copy())
-            firsts = rest.patches["springs"]
-            firsts[:, STRETCH_FAMILY] = firsts[:, SHEAR_FAMILY] = firsts[:, SHEAR_FAMILY + 1]
-        update_rest_forces(self._bending, state.positions)
-        return rest, Prelude(self._bending, self._yarns, patches, families, step)
+        update_rest_forces(prelude.bending, state.positions)
+        return rest, prelude
 
     def _copy_rest_lengths(self) -> None:
         """Give the yarns the springs' rest lengths, which shrinking changes."""
@@ -120,6 +126,15 @@ class FineCloth:
             lengths = self._body.model.springs.data[model.REST_LENGTH, self._spring_columns]
             self._yarns.links.data[yarns.REST_LENGTH, self._columns] = lengths
         self._lengths_are_natural = are_natural
+
+
+def _without_stretch(whole: model.Model, prelude: Prelude) -> tuple[model.Model, Prelude]:
+    """Return a model and a prelude that leave stretch to the yarns, and shear to the prelude."""
+    early, late = whole.patches.copy(), whole.patches.copy()
+    early["springs"][:, STRETCH_FAMILY] = early["springs"][:, SHEAR_FAMILY]
+    late["springs"][:, : SHEAR_FAMILY + 1] = late["springs"][:, SHEAR_FAMILY + 1, None]
+    families = whole.families[: SHEAR_FAMILY + 1].copy()
+    return whole._replace(patches=late), prelude._replace(patches=early, families=families)
 
 
 def _suits_yarns(body: Body) -> bool:
@@ -138,5 +153,5 @@ def _stretch_columns(body: Body, pairs: np.ndarray) -> np.ndarray:
     ends = body.model.springs.indices[:, columns]
     real = ends[0] < body.count
     keys = body.mesh.pair_keys(ends[:, real].T)
-    order = np.argsort(keys)
+    order = np.argsort(keys, kind="stable")
     return columns[real][order[np.searchsorted(keys[order], body.mesh.pair_keys(pairs))]]

@@ -8,6 +8,7 @@ turns with it, and is found once a step.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from ....compute.vectors import cross, fraction
 from ..batches import uncoloured_batch
 from ..mesh import Mesh, cross_products, norms
 from ..model import Batch
+from ..piecewise import PIECE, piecewise, side_by_side
 from ..topology import Hinges
 from .row_access import gather_four, spread_in_fours
 
@@ -64,40 +66,53 @@ class Bending(NamedTuple):
     last_forces: np.ndarray  # (rows, 4): what the matrix gave in the substep before.
 
 
-def build_bending(
-    mesh: Mesh, hinges: Hinges, masses: np.ndarray, pinned: np.ndarray, scales: np.ndarray | None
-) -> tuple[Bending, float]:
-    """Return the bending of a mesh, and the largest rigidity times h² at which it is stable.
+class Stiffness(NamedTuple):
+    """A mesh's bending at a rigidity of 1."""
 
-    `scales` are the painted factors at the points, which the hinges' weights include.
-    """
-    stencils, curved, shapes = _measure(mesh, hinges)
+    matrix: sparse.csr_array  # With rows for whole lanes.
+    curved: Batch  # As in `Bending`.
+
+
+def find_stiffness(
+    mesh: Mesh, hinges: Hinges, masses: np.ndarray, scales: np.ndarray | None
+) -> Stiffness:
+    """`scales` are the painted factors at the points, which the hinges' weights include."""
+    count = len(hinges.weights)
+    stencils, curved, shapes = piecewise(partial(_measure, mesh, hinges), count)
     # The force at rest turns with the flaps, which leaves a hinge cos²(angle / 2) of its stiffness.
     weights = hinges.weights / np.maximum((1 + hinges.cosines) / 2, 0.5)
     weights = _softened(hinges.corners, stencils, weights, masses, scales)
+    shapes = shapes[:, curved]
     shapes[_FROM_SUM:] *= weights[curved]
+    matrix = _assemble(hinges.corners, stencils, weights, padded(len(masses)))
+    return Stiffness(matrix, uncoloured_batch(hinges.corners[curved], list(shapes), [0] * 4))
 
-    rows = padded(len(masses))
-    matrix, extra = _assemble(hinges.corners, stencils, weights, rows), (0, rows - len(masses))
-    inverse_masses = np.pad(np.where(pinned, 0, 1 / masses), extra).astype(np.float32)
-    bound = _largest_eigenvalue(matrix, np.pad(masses**-0.5, extra))
-    bending = Bending(
+
+def largest_spring(stiffness: Stiffness, masses: np.ndarray) -> float:
+    """Return the largest rigidity times h² at which bending is stable."""
+    scales = np.pad(masses**-0.5, (0, stiffness.matrix.shape[0] - len(masses)))
+    return _MAX_PHASE_SQUARED / _largest_eigenvalue(stiffness.matrix, scales)
+
+
+def build_bending(stiffness: Stiffness, inverse_masses: np.ndarray) -> Bending:
+    (matrix, curved), rows = stiffness, stiffness.matrix.shape[0]
+    inverse_masses = np.pad(inverse_masses, (0, rows - len(inverse_masses))).astype(np.float32)
+    return Bending(
         *_pack(matrix, inverse_masses),
-        uncoloured_batch(hinges.corners[curved], list(shapes), [0] * 4),
+        curved,
         inverse_masses[:, None],
-        aligned(rows if curved.any() else 0, 4),
+        aligned(rows if curved.indices.size else 0, 4),
         aligned(rows, 4),
     )
-    return bending, _MAX_PHASE_SQUARED / bound
 
 
-def _measure(mesh: Mesh, hinges: Hinges) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the corners' factors in the arms' sum (m, 4), which hinges are curved, and their data.
+def _measure(mesh: Mesh, hinges: Hinges, some: slice) -> list[np.ndarray]:
+    """Return the corners' factors in the arms' sum (4, m), which hinges are curved, and their data.
 
     Those data are for a weight of 1.
     """
-    (a, edge, one, other), _ = mesh.rest_flaps(*hinges.sides.T)
-    edge -= a  # All in place, since this is a bake's peak of memory.
+    (a, edge, one, other), _ = mesh.rest_flaps(*hinges.sides[some].T)
+    edge -= a
     length, along, inverse_heights = norms(edge), *np.empty((2, 2, edge.shape[1]))
     for i, arm in enumerate((one, other)):
         arm[:] -= a
@@ -106,13 +121,11 @@ def _measure(mesh: Mesh, hinges: Hinges) -> tuple[np.ndarray, np.ndarray, np.nda
         inverse_heights[i] = 1 / norms(arm)
         arm[:] *= inverse_heights[i]
     at_b = -np.sum(along * inverse_heights, axis=0)
-    stencils = np.column_stack([-inverse_heights.sum(axis=0) - at_b, at_b, *inverse_heights])
+    stencils = np.array([-inverse_heights.sum(axis=0) - at_b, at_b, *inverse_heights])
 
-    curved = norms(one + other) > _FLAT
-    one, other = one[:, curved], other[:, curved]
-    normal = cross_products(edge[:, curved] / length[curved], one - other)
-    parts = (1 - hinges.cosines[curved]) / 2, np.einsum("am,am->m", one + other, normal) / 4
-    return stencils, curved, np.vstack([along[:, curved], inverse_heights[:, curved], *parts])
+    total, normal = one + other, cross_products(edge / length, one - other)
+    parts = (1 - hinges.cosines[some]) / 2, np.einsum("am,am->m", total, normal) / 4
+    return [stencils, norms(total) > _FLAT, np.vstack([along, inverse_heights, *parts])]
 
 
 def _softened(
@@ -125,16 +138,26 @@ def _softened(
     """Return the weights with the fastest hinges softened, so that no few set the substep."""
     # The stiffest painted part, however small, must be resolved.
     to_stiffest = np.ones(len(masses)) if scales is None else scales.max() / scales
-    own = weights * np.einsum("mc,mc->m", stencils**2, (1 / masses)[corners])
-    fastest = _MAX_HINGE_RATIO * np.median(own * to_stiffest[corners[:, 0]])
-    weights = weights * np.minimum(fastest / own, 1)
+    inverse_masses, count = 1 / masses, len(weights)
 
-    # By the Cauchy-Schwarz inequality, no ω² is above the largest of these.
-    sizes = np.abs(stencils)
-    shares = sizes * (weights * sizes.sum(axis=1))[:, None]
-    bounds = np.bincount(corners.ravel(), shares.ravel(), len(masses)) / masses
+    def speeds(some: slice) -> list[np.ndarray]:
+        own = weights[some] * np.sum(stencils[:, some] ** 2 * inverse_masses[corners[some].T], 0)
+        return [own, own * to_stiffest[corners[some, 0]]]
+
+    own, typical = piecewise(speeds, count)
+    fastest = _MAX_HINGE_RATIO * np.median(typical, overwrite_input=True)
+
+    def limited(some: slice) -> list[np.ndarray]:
+        lower, sizes = weights[some] * np.minimum(fastest / own[some], 1), np.abs(stencils[:, some])
+        return [lower, sizes * (lower * sizes.sum(axis=0))]
+
+    # By the Cauchy-Schwarz inequality, no ω² is above the largest of these bounds.
+    lower, shares = piecewise(limited, count)
+    sums = (partial(np.bincount, corners[:, i], shares[i], len(masses)) for i in range(4))
+    bounds = np.sum(side_by_side(count, *sums), axis=0) / masses
     bound = float(np.quantile((bounds * to_stiffest)[bounds > 0], _RESOLVED))
-    return weights * np.minimum(bound / bounds[corners.T].max(axis=0), 1)
+    largest = piecewise(lambda some: [bounds[corners[some].T].max(axis=0)], count)[0]
+    return lower * np.minimum(bound / largest, 1)
 
 
 def _assemble(
@@ -143,12 +166,18 @@ def _assemble(
     """Return the stiffness matrix at a rigidity of 1."""
     from scipy import sparse
 
-    values = (stencils * np.sqrt(weights)[:, None]).ravel()
+    values = np.multiply(stencils.T, np.sqrt(weights)[:, None], order="C").ravel()
     firsts = np.arange(0, corners.size + 1, 4, dtype=np.int32)
     root = sparse.csr_array((values, corners.ravel(), firsts), shape=(len(corners), rows))
-    matrix = root.T.tocsr() @ root
-    matrix.sort_indices()
-    return matrix
+    transposed = root.T.tocsr()
+
+    def band(first: int) -> sparse.csr_array:
+        product = transposed[first : first + PIECE] @ root
+        product.sort_indices()
+        return product
+
+    bands = side_by_side(rows, *(partial(band, first) for first in range(0, rows, PIECE)))
+    return sparse.vstack(bands, format="csr")
 
 
 def _largest_eigenvalue(matrix: sparse.csr_array, scales: np.ndarray) -> float:
@@ -175,7 +204,8 @@ def _pack(matrix: sparse.csr_array, inverse_masses: np.ndarray) -> tuple[np.ndar
     used = row != matrix.indices
     row = row[used]
     counts = np.bincount(row, minlength=rows)
-    starts = WIDTH * np.append(0, np.cumsum((counts.reshape(-1, 4).max(axis=1) + 3) // 4))
+    depths = (counts.reshape(-1, 4).max(axis=1) + 3) // 4
+    starts = WIDTH * np.append(0, np.cumsum(depths, dtype=np.int64))
     ranks = np.arange(len(row), dtype=np.int32) - (np.cumsum(counts) - counts).astype("i4")[row]
     columns = starts.astype("i4")[row >> 2] + WIDTH * (ranks >> 2) + 4 * (row & 3) + (ranks & 3)
     entries = Batch(np.zeros((1, starts[-1]), np.int32), aligned(1, starts[-1]))

@@ -28,8 +28,9 @@ class Traced(NamedTuple):
 def trace(points: np.ndarray, edges: np.ndarray) -> Traced:
     """Return the yarns of a mesh."""
     at = edges.ravel().astype(np.int64)
-    directions = points[at[np.arange(len(at)) ^ 1]] - points[at]
-    directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-300)
+    along = points.take(edges[:, 1], axis=0) - points.take(edges[:, 0], axis=0)
+    along /= np.maximum(np.sqrt(np.einsum("ea,ea->e", along, along)), 1e-300)[:, None]
+    directions = np.hstack([along, -along]).reshape(-1, 3)
     by_point = np.argsort(at, kind="stable")
     starts = np.append(0, np.cumsum(np.bincount(at, minlength=len(points))))
     onward = np.full(len(at), -1)

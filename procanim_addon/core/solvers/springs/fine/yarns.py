@@ -87,12 +87,12 @@ def build_yarns(traced: Traced, edges: np.ndarray, patches: int) -> tuple[Yarns,
     shares = np.searchsorted(ribbons, np.round(np.linspace(bounds[:-1], bounds[1:], patches + 1)).T)
     work = aligned(MAX_PATCHES, _WORK_ROWS * (int(steps.max()) + 1), WIDTH)
     links = Batch(indices, aligned(2, indices.size))
-    return Yarns(links, ribbons, np.ascontiguousarray(shares), work), columns
+    return Yarns(links, ribbons.astype(np.int64), shares.astype(np.int64, order="C"), work), columns
 
 
 def no_yarns() -> Yarns:
     links = Batch(np.zeros((1, 0), np.int32), aligned(2, 0))
-    return Yarns(links, np.zeros(1, int), np.zeros((0, 0), int), aligned(0, 0, WIDTH))
+    return Yarns(links, np.zeros(1, np.int64), np.zeros((0, 0), np.int64), aligned(0, 0, WIDTH))
 
 
 def count_stretched(yarns: Yarns, positions: np.ndarray, ratio: float) -> int:
