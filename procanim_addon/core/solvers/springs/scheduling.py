@@ -163,6 +163,8 @@ def _run_rounds(
         for offset in range(tasks):
             task = (start + stride * offset) % tasks
             if not spin_barrier.claim(barrier, task, round_number):
+                if plan.threads == 2:  # The other has all the rest, and looking would slow it.
+                    break
                 continue
             goes_on = substep < control.stop
             # The patches are spread evenly over the tasks, as the threads are.
@@ -201,7 +203,7 @@ def _run_rounds(
                 ease_squeezed(contacts)
             elif phase == _MEASURE:
                 prevent_crossings(contacts)
-            if following == _MEASURE:
+            if following == _MEASURE and control.any_squeezed:
                 control.any_squeezed = 0
             skips = following == _ROUNDS and substep + 1 < control.stop
             if skips and not _has_bending_round(plan, substep + 1):
