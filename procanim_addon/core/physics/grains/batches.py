@@ -139,7 +139,7 @@ def colour(start: int, stop: int, grains: Sorted, pairs: Pairs, schedule: Schedu
             light_a, light_b = value_of(leaves, INVERSE_MASS, a), value_of(leaves, INVERSE_MASS, b)
             counts_a = -np.int32(light_a * np.float32(_HEAVY) > light_b)
             counts_b = -np.int32(light_b * np.float32(_HEAVY) > light_a)
-            run = np.int64(pairs.places[row])
+            run = int(np.int64(pairs.places[row]))
             own, shift = np.uint64(2 * (run > 1) + (run & 1)), 1237 * (run >> 1)
             slot_a, slot_b = np.uint64(a + shift & _SLOTS - 1), np.uint64(b + shift & _SLOTS - 1)
             taken = used[own, slot_a] & counts_a | used[own, slot_b] & counts_b

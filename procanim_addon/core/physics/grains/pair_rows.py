@@ -1,6 +1,6 @@
 """Loads what a batch of pairs needs of its grains, with fewer shuffles than `wide_rows` takes.
 
-Transposing is a third of a contact's cost. So the two grains' rows are subtracted first where only
+Transposing is much of a contact's cost. So the two grains' rows are subtracted first where only
 their difference counts, and the rest is loaded only for a batch in which something touches.
 """
 
@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 
 from ...compute.float4 import _columns, _first_row, _index_reader, _shuffle
 from ...compute.lanes import LANES, VEC, WIDTH
-from .body_columns import SPIN
+from .body_columns import POSITION, SPIN
 
 _FLOAT4, _FLOAT8 = (ir.VectorType(ir.FloatType(), size) for size in (4, 8))
 
@@ -65,7 +65,8 @@ def gather_spins(_: Any, bodies: Any, numbers: Any, row: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         load = _rows(context, builder, signature, args, args[2])
-        rows = [_shuffle(builder, *load(n, _FLOAT4, SPIN, 0), [0, 1, 2, 7]) for n in range(WIDTH)]
+        loaded = (load(lane, _FLOAT4, SPIN, POSITION) for lane in range(WIDTH))
+        rows = [_shuffle(builder, spin, ball, [0, 1, 2, 7]) for spin, ball in loaded]
         *spin, radius = _columns(builder, rows)
         return context.make_tuple(builder, result, [cgutils.pack_array(builder, spin), radius])
 

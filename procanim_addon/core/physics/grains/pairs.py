@@ -114,7 +114,7 @@ def _sifted(
 ) -> int:
     """Return the `lanes` of one leaf whose `_midway` balls come near any of another's.
 
-    That is about half of those in its box, and takes a fifth of the time of testing their paths.
+    That takes far less time than testing their paths.
     """
     store(work, 1, 0, others[0])
     store(work, 4, 0, others[1])
@@ -125,7 +125,7 @@ def _sifted(
         lanes &= lanes - 1
         offset = splat_vec(work, 1, lane) - own[0]
         reach = own[1] + work[4, lane] + maximum(own[2], work[5, lane])
-        kept |= np.int64(bits(dot(offset, offset) < reach * reach) != 0) << np.int64(lane)
+        kept |= int(bits(dot(offset, offset) < reach * reach) != 0) << int(np.int64(lane))
     return kept
 
 
