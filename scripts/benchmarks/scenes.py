@@ -83,7 +83,7 @@ LARGE = {
     "grains_bed_x10": Shot(
         "Grains, a bed of 1,000,000", 4, partial(grains.bed, count=1_000_000), "grains_bed", True
     ),
-    "springs_x10": Shot("Cloth, 405²", 32, partial(springs.bake, side=405), "springs"),
+    "springs_x10": Shot("Cloth, 405²", 40, partial(springs.bake, side=405), "springs"),
     "springs_self_x10": Shot(
         "Cloth, 202², self-collision", 36, partial(_self_colliding, side=202), "springs_self"
     ),

@@ -47,7 +47,8 @@ def _by_patch(triangles: np.ndarray, ends: np.ndarray) -> list[Batch]:
 
     def batch(patch: int) -> Batch:
         own = triangles.take(order[firsts[patch] : firsts[patch + 1]], axis=0)
-        first, last, spare = *ends[patch : patch + 2].tolist(), int(ends[-1]) + _SPARE_ROWS * patch
+        first, last = int(ends[patch]), int(ends[patch + 1])
+        spare = int(ends[-1]) + _SPARE_ROWS * patch
         written = np.where((first <= own) & (own < last), own, spare)
         return uncoloured_batch(np.hstack([own, written]), [], [first] * 3 + [spare] * 3)
 

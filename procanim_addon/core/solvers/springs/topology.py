@@ -6,6 +6,7 @@ volume or length that the spring stands for, so that a finer mesh behaves the sa
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -128,7 +129,8 @@ def sheet(mesh: Mesh) -> Material:
         return SpringSet(diagonals.take(order, axis=0), _clamp_outliers(weights)[order])
 
     hinges = _hinges(mesh, hinged, corners, np.array([one, other]), measures)
-    return Material(*side_by_side(count, stretch, shear), hinges=hinges)
+    along_edges, across_quads = side_by_side(count, stretch, shear)
+    return Material(along_edges, across_quads, hinges=hinges)
 
 
 def _measure_hinges(mesh: Mesh, one: np.ndarray, other: np.ndarray) -> list[np.ndarray]:
@@ -156,7 +158,7 @@ def _hinges(
         keys = mesh.pair_keys(corners[:2, hinged].T)
         _, which, uses = np.unique(keys, return_inverse=True, return_counts=True)
         used[hinged] &= ~is_seam[hinged] | (uses[which] == 1)
-    jobs = [
+    jobs: list[Callable[[], np.ndarray]] = [
         *(partial(np.compress, used, each.T, axis=0) for each in (corners, sides)),
         lambda: _clamp_outliers(weights[used]),
         *(partial(np.compress, used, each) for each in others),

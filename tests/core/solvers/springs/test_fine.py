@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial import Delaunay
 
 from procanim_addon.core.compute import pool
-from procanim_addon.core.solvers.springs import body, time_step
-from procanim_addon.core.solvers.springs.fine import tracing
+from procanim_addon.core.solvers.springs import body, piecewise, time_step
+from procanim_addon.core.solvers.springs.fine import quadratic_bending, tracing
 from support.contact_rig import Group, crossings, placed, tube
 from support.emitter_rig import WEIGHTLESS, Collider, pose, transformed
 from support.garments import panel, stitched
@@ -161,6 +161,21 @@ def test_bending_is_stable_on_an_uneven_mesh_however_stiff(substeps):
     rig = Rig(shape, BALL, **COTTON | {"bend_length": 1, "substeps": substeps, "drag": 0.1})
     assert not uses_yarns(rig.run(24))
     assert np.abs(rig.velocity).max() < 2
+
+
+def test_building_in_pieces_on_threads_gives_the_same_cloth(monkeypatch):
+    shape = sheet(24, 0.4, 0.33)
+    shape.points[:, 2] += 0.02 * np.sin(20 * shape.points[:, 0])
+
+    def frames(piece, threads):
+        for module in (piecewise, quadratic_bending):
+            monkeypatch.setattr(module, "PIECE", piece)
+        monkeypatch.setattr(pool, "THREADS", threads)
+        return Rig(shape, BALL, **COTTON).frames(2)
+
+    in_pieces = frames(100, 3)
+    np.testing.assert_array_equal(in_pieces, frames(100, 1))
+    np.testing.assert_allclose(in_pieces, frames(10**6, 1), atol=1e-6)
 
 
 def test_a_tube_has_rings_and_lines_and_a_colour_shares_no_point():

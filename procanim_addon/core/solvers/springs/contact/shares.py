@@ -53,9 +53,9 @@ def _share_across(contacts: Contacts, group: int, count: int) -> int:
     """Return the share of the pairs of a group that are not its patch's own."""
     if contacts.pairs.kinds[group] == NUDGE:
         return 0
-    low, high = count, np.int64(0)
+    low, high = count, 0
     for column in range(SPANS, SPANS + 4):
-        patch = np.int64(contacts.shares.patches[contacts.pairs.masks[group, column] // WIDTH])
+        patch = contacts.shares.patches[contacts.pairs.masks[group, column] // WIDTH]
         if patch != COLLIDERS_PATCH:
             low, high = min(low, patch), max(high, patch)
     return compiled_node_over(low, high) // 2
