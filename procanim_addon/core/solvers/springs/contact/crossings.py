@@ -29,7 +29,7 @@ def find_crossings(forest: Forest, searches: np.ndarray, positions: np.ndarray) 
             room = 2 * needed
         pieces[first] = found[:, :count].copy()
 
-    parallel(search, len(searches), grain=max(len(searches) // 8, 2))
+    parallel(search, len(searches), grain=max(len(searches) // 32, 4))
     return np.hstack([np.zeros((2, 0), np.int32), *(pieces[first] for first in sorted(pieces))])
 
 

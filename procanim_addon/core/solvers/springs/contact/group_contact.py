@@ -138,8 +138,9 @@ class GroupContact:
         """Return the colliders' matrices at a step's two ends, if any has a shape."""
         if not self._shapes:
             return np.zeros(0)
-        if self._paths.are_still(inputs):
-            return inputs.arrays[MATRICES][:2, :, :3].astype(float)
+        matrices = inputs.arrays[MATRICES]
+        if self._paths.are_still(inputs) or (matrices == matrices[0]).all():  # A rig only deforms.
+            return matrices[:2, :, :3].astype(float)
         return self._paths.poses(inputs, interval.frame, interval.start, interval.end)[0]
 
     def horizon(self, done: int, substeps: int) -> int:

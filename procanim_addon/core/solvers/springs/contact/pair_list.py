@@ -33,6 +33,8 @@ _MIN_ITEMS = 4000
 _LISTING_TIME, _RENEWAL_TIME = 8e-8, 8e-9
 #: And what it costs to measure a group.
 _MEASURE_TIME = 1e-7
+#: With less work than this to a task, handing them out costs more than their evenness saves.
+_TASK_TIME = 5e-5
 _TREES = VERTICES, EDGES, FACES
 _ROWS_A_GROUP = [len(table) for table in new_pairs(1)]
 
@@ -105,7 +107,7 @@ class Finder:
             trees, steps = self._member_trees, (substeps, layout.swept_steps - substeps)
         else:
             trees, steps, layout.swept_steps = layout.trees(moving, _TREES), (substeps, 0), substeps
-        tasks = task_count(self._tasks, self._items * (_RENEWAL_TIME if renews else _LISTING_TIME))
+        tasks = self._task_count(self._items * (_RENEWAL_TIME if renews else _LISTING_TIME))
         tallies = self._tallies
         while not self._run(contacts, tasks, trees, *steps):
             # With room to spare in every search, or each would overflow in its turn.
@@ -119,9 +121,14 @@ class Finder:
 
     def measure_all(self, contacts: Contacts) -> None:
         """Measure every pair afresh, after the positions were changed outside the substeps."""
-        tasks = task_count(self._tasks, int(contacts.control["groups"][0]) * _MEASURE_TIME)
+        tasks = self._task_count(int(contacts.control["groups"][0]) * _MEASURE_TIME)
         # In the listing's kernel, since one of its own would compile `measure` once more.
         self._run(contacts, tasks, self._member_trees[:0], 0, 0)
+
+    def _task_count(self, seconds: float) -> int:
+        threads = spin_barrier.thread_count(self._tasks)
+        each = max(int(seconds / (threads * _TASK_TIME)), 1)
+        return task_count(min(self._tasks, threads * each), seconds)
 
     def _run(
         self, contacts: Contacts, tasks: int, trees: np.ndarray, substeps: int, since: int

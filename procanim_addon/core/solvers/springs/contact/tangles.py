@@ -127,6 +127,8 @@ class Tangles:
             free = starts[~body.pinned[starts]].astype(np.int64)
             inside.flood(*args, layout.members[member].neighbours, free, float(grade), queue, marks)
         rows = own.start + np.flatnonzero((marks > 0) & ~body.pinned)
+        if not len(rows) and not triangles.size:
+            return []
         points.flags[rows] |= IGNORES_COLLIDERS
 
         thickness = max(
