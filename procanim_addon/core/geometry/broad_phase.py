@@ -364,10 +364,8 @@ def _list_pairs(
     one, other, triangles = search.own, search.other, forest.corners[search.own] == 3
     may_share = spans[one, 0] <= spans[other, 1] and spans[other, 0] <= spans[one, 1]
     for number in range(listed):
-        item, place = np.int64(items[0, number]), np.int64(items[1, number])
-        lanes = bits(
-            _meet(Box(_one_of_rows(held, place, LOW), _one_of_rows(held, place, HIGH)), ours)
-        )
+        item, its = np.int64(items[0, number]), np.int64(items[1, number])
+        lanes = bits(_meet(Box(_one_of_rows(held, its, LOW), _one_of_rows(held, its, HIGH)), ours))
         at = (item & -WIDTH) * _ROWS + (item & WIDTH - 1)
         if may_share:
             lanes &= ~_sharing(table, mine, at, same, triangles)
@@ -432,4 +430,4 @@ def find_pairs(forest: Forest, search: Record, pairs: np.ndarray) -> int:
                     for batch in range(0, listed, _BATCH):
                         some = nearby[0, batch : min(batch + _BATCH, listed)]
                         count = _list_pairs(forest, search, leaf, some, pairs, count)
-    return count
+    return int(count)

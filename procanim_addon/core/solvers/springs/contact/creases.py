@@ -92,7 +92,7 @@ def _adjoining(leaves: np.ndarray, count: int) -> np.ndarray:
     A leaf that is in several pieces, or has an edge without faces, adjoins nothing. It may hold
     layers that face the same way.
     """
-    numbers, ends = np.arange(1, leaves.shape[1] + 1, dtype=np.int32), np.hstack(leaves[:2])
+    numbers, ends = np.arange(1, leaves.shape[1] + 1, dtype=np.int32), np.hstack([*leaves[:2]])
     numbers[~_in_one_piece(leaves) | (leaves[2] == leaves[3]).any(axis=1)] = 0
     # A vertex is in two leaves as a rule. Missing a third only leaves more pairs to test.
     first, last = np.zeros((2, count), np.int32)
