@@ -12,6 +12,7 @@ from ...base.settings import Values
 from ...cache.grids import Voxels
 from ...compute.jit import aligned
 from ...compute.padding import padded
+from ...compute.recycling import Recycler
 from ..gas.domain import Domain
 from ..gas.fluid import Gas
 from ..gas.layout import HEAT
@@ -58,7 +59,7 @@ class GridFire(Part):
         self._blast, cell = FireModel(settings), gas.domain.cell
         self.model = FlameModel(settings, size, cell, dilution(size, cell))
         self._contents, self._executor = contents, SlabExecutor(gas.grid)
-        self._seconds, self._lap = 0.0, lap
+        self._seconds, self._lap, self._memory = 0.0, lap, Recycler()
         self._markers = None
         if rate := settings.get("markers"):
             blur = _BLUR * min(size, gas.domain.cell)
@@ -87,7 +88,7 @@ class GridFire(Part):
 
     def twin(self, twins: Twins) -> GridFire:
         twin = GridFire(twins.gas, self._settings, self._contents, self.model.size, self._lap)
-        twin._seconds = self._seconds
+        twin._seconds, twin._memory = self._seconds, self._memory
         return twin
 
     def feeders(self, inputs: Chunk, frame: float, until: float) -> Feeders:
@@ -240,7 +241,7 @@ class GridFire(Part):
         heats = model.edge_heat, model.core_heat
         shown = ignition, *model.half_fuels, *heats
         flames = grid_voxels.Flames(*np.array(shown, np.float32))
-        volume = GridVolume(self._gas, rows, model, self._shading, flames, self._lap)
+        volume = GridVolume(self._gas, rows, model, self._shading, flames, self._memory, self._lap)
         upres = 1 if rows.charges else self._settings["upres"]
         return volume.grids(upres, self._seconds, self._markers, over or {})
 

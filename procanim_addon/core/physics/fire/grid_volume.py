@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from ...cache.grids import Voxels
+from ...compute.recycling import Recycler
 from ..gas.fluid import Gas
 from ..gas.layout import HEAT, make_grid, new_table
 from ..gas.slab_executor import SlabExecutor
@@ -38,10 +39,11 @@ class GridVolume:
         model: FlameModel,
         shading: Shading,
         flames: grid_voxels.Flames,
+        memory: Recycler,
         lap: float = 0.0,
     ) -> None:
         """A loop repeats after `lap` seconds."""
-        self._gas, self._rows, self._model = gas, rows, model
+        self._gas, self._rows, self._model, self._memory = gas, rows, model, memory
         self._shading, self._flames, self._lap = shading, flames, lap
 
     def grids(
@@ -73,7 +75,7 @@ class GridVolume:
                 shading = shading._replace(density_scale=np.float32(held / total))
             gains = self._gains(low, high, upres)
             low, high = low * upres, high * upres
-        result = np.empty((3, *high - low), np.float32)
+        result = self._memory.empty("voxels", 3, *(high - low).tolist())
         colors = np.zeros((*(high - low) * bool(self._rows.color), 3), np.float32)
         every = edge_fades(domain, self._model.settings["fade"], upres)
         fades = (fade[first:last] for fade, first, last in zip(every, low, high, strict=True))

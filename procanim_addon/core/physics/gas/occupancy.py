@@ -33,11 +33,12 @@ def occupied(
     columns, layers = np.zeros((x, y), bool), aligned(x, padded(z))
     rows, limits = np.array(list(thresholds)), np.array(list(thresholds.values()), np.float32)
     SlabExecutor(grid).run(_project, x, fields, rows, limits, columns, layers, cost=0.6)
-    found = [np.flatnonzero(a) for a in (columns.any(1), columns.any(0), layers.any(0))]
+    counts = layers.sum(axis=0)
+    found = [along.nonzero()[0] for along in (columns.any(1), columns.any(0), counts)]
     if not len(found[0]):
         return Occupancy(None, 0)
     box = np.array([(along[0], along[-1] + 1) for along in found]).T + domain.first
-    return Occupancy(box, int(layers.sum(dtype=float)))
+    return Occupancy(box, int(counts.sum(dtype=float)))
 
 
 def occupied_blocks(

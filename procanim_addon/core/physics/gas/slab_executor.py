@@ -18,7 +18,7 @@ from ...compute.vectors import Record
 from .layout import table_width
 
 #: In nanoseconds: to wake the first helper and to hear from the last, and to start each piece.
-_WAKING, _STARTING = 70_000, 14_000
+_WAKING, _STARTING = 70_000, 16_000
 #: The most pieces for each thread. Kernels with a work table may redo the slabs before their own.
 _PIECES, _PIECES_WITH_WORK = 8, 4
 
