@@ -77,7 +77,7 @@ _ten_million = partial(emitter.bake, burst=10_000_000)
 #: Shots of about ten seconds' work or more.
 LARGE = {
     "large": Shot("Flock, 1,500,000", 80, partial(flock.bake, count=1_500_000), "flock_150k"),
-    "emitter_x10": Shot("Emitter, 10,000,000", 40, _ten_million, "emitter"),
+    "emitter_x10": Shot("Emitter, 10,000,000", 56, _ten_million, "emitter"),
     "emitter_large": Shot("Emitter, 10,000,000", 4, _ten_million, checkpoints=True),
     "grains": Shot("Grains, 100,000", 96, grains.pour),
     "grains_bed_x10": Shot(
@@ -85,7 +85,7 @@ LARGE = {
     ),
     "springs_x10": Shot("Cloth, 405²", 40, partial(springs.bake, side=405), "springs"),
     "springs_self_x10": Shot(
-        "Cloth, 202², self-collision", 36, partial(_self_colliding, side=202), "springs_self"
+        "Cloth, 202², self-collision", 56, partial(_self_colliding, side=202), "springs_self"
     ),
     "springs_large_self": Shot(
         "Cloth, 500², self-collision", 8, partial(_self_colliding, side=500), checkpoints=True
@@ -126,10 +126,10 @@ PROJECTED = {
     for case, shot in LARGE.items()
     if case not in ("emitter_large", "grains_bed_x10")
 }
-# Judging the dress takes longer than baking it, and half the rocket's flight is work enough.
+# Judging the dress takes longer than baking it, and two thirds of the rocket's flight are work enough.
 PROJECTED["cores_dress"] = replace(
     LARGE["dress"], run=partial(clothes.bake, build=dress, judged=False)
 )
-PROJECTED["cores_rocket"] = replace(LARGE["rocket"], frames=72)
+PROJECTED["cores_rocket"] = replace(LARGE["rocket"], frames=80)
 #: Bound by arithmetic, by memory and by barriers.
 CHECKED = {f"check_{key}": SHORT[f"short_{key}"] for key in ("flock", "emitter", "cloth")}

@@ -38,10 +38,13 @@ done:
 define void @observe(i64 %event) {{
   %count = atomicrmw add ptr {events}, i64 1 monotonic
   %index = urem i64 %count, {capacity}
-  %row = getelementptr [3 x i64], ptr {table}, i64 %index
+  %row = getelementptr [4 x i64], ptr {table}, i64 %index
   call i32 {clock}(i32 {thread_clock}, ptr %row)
   %kind = getelementptr i64, ptr %row, i64 2
   store i64 %event, ptr %kind
+  %so_far = load i64, ptr {samples}
+  %column = getelementptr i64, ptr %row, i64 3
+  store i64 %so_far, ptr %column
   ret void
 }}
 """
@@ -56,7 +59,7 @@ class Probes:
 
     def __init__(self, profile: Callable[[int, FrameType | None], None]) -> None:
         self._counters, libc = (ctypes.c_int64 * 4)(), ctypes.CDLL(None)
-        self._table = np.empty((_MAX_EVENTS, 3), np.int64)
+        self._table = np.empty((_MAX_EVENTS, 4), np.int64)
         names = "samples", "held", "profiling", "events"
         source = _SOURCE.format(
             **{n: _pointer(ctypes.addressof(self._counters) + 8 * i) for i, n in enumerate(names)},
@@ -79,10 +82,23 @@ class Probes:
         signal.signal(signal.SIGALRM, profile)
         libc.signal(signal.SIGALRM, ctypes.c_void_p(self._engine.get_function_address("sample")))
         signal.setitimer(signal.ITIMER_REAL, _INTERVAL, _INTERVAL)
+        self._sample_cost = 0.0
+        self._sample_cost = self._time_samples()
+
+    def _time_samples(self) -> float:
+        """Return the CPU seconds that a sample takes. It can be more than a task's."""
+        times, samples, _ = np.array([self.read() for _ in range(30_000)]).T
+        # Over three readings, as a sample may fall between a reading's time and its count.
+        spans, hit = times[3:] - times[:-3], samples[2:-1] > samples[1:-2]
+        return float(np.median(spans[hit]) - np.median(spans[~hit]))
 
     def read(self) -> tuple[float, int, int]:
-        """Return the thread's CPU seconds, the samples so far, and those with the GIL held."""
-        return time.thread_time(), self._counters[_SAMPLES], self._counters[_HELD]
+        """Return the thread's CPU seconds, the samples so far, and those with the GIL held.
+
+        The seconds leave out the samples' own.
+        """
+        seconds, samples = time.thread_time(), self._counters[_SAMPLES]
+        return seconds - samples * self._sample_cost, samples, self._counters[_HELD]
 
     def profiling(self, on: bool) -> None:
         self._counters[_PROFILING] = on
@@ -93,7 +109,8 @@ class Probes:
         if count > _MAX_EVENTS:
             raise RuntimeError("One call has more tasks than can be recorded. Raise _MAX_EVENTS.")
         rows = self._table[:count]
-        return rows[1:, 2].copy(), np.diff(rows[:, 0]) + 1e-9 * np.diff(rows[:, 1])
+        seconds, nanoseconds, _, samples = np.diff(rows, axis=0).T
+        return rows[1:, 2].copy(), seconds + 1e-9 * nanoseconds - samples * self._sample_cost
 
     def stop(self) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
