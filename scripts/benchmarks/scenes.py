@@ -97,7 +97,7 @@ LARGE = {
         partial(gas.bake, particle_count=4_000_000, upres=2),
         checkpoints=True,
     ),
-    "add_explosion": Shot("Add Explosion", 250, gas.added),
+    "add_explosion": Shot("Add Explosion", 64, gas.added),
     "gas_large": Shot("Gas, 256³", 16, partial(gas.bake, resolution=256), checkpoints=True),
     "gas_x10": Shot("Gas, 276³", 16, partial(gas.bake, resolution=276), "gas"),
     "rocket": Shot("The `rocket` preset", 120, partial(gas.demo, preset="rocket"), "", True),
@@ -126,7 +126,7 @@ PROJECTED = {
     for case, shot in LARGE.items()
     if case not in ("emitter_large", "grains_bed_x10")
 }
-# Judging the dress takes longer than baking it, and two thirds of the rocket's flight are work enough.
+# Judging the dress takes longer than baking it, and part of the rocket's flight is work enough.
 PROJECTED["cores_dress"] = replace(
     LARGE["dress"], run=partial(clothes.bake, build=dress, judged=False)
 )
