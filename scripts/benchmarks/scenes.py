@@ -93,7 +93,7 @@ LARGE = {
     "dress": Shot("Dress, 15,656", 48, partial(clothes.bake, build=dress)),
     "explosion_large": Shot(
         "Explosion, 4,000,000, `upres` 2",
-        16,
+        24,
         partial(gas.bake, particle_count=4_000_000, upres=2),
         checkpoints=True,
     ),

@@ -147,7 +147,7 @@ def _list_filled(
             thirds, lanes = lanes | lanes >> 1 | lanes >> 2, 0
             for lane in range(WIDTH):
                 lanes |= (thirds >> 3 * lane & 1) << lane
-        _put(mask, first // 8, lanes, 2)
+        mask[first // 8], mask[first // 8 + 1] = lanes, lanes >> 8
         store_set_bits(places, 0, count, lanes, first)
         count += count_bits(lanes)
     return count
@@ -166,7 +166,7 @@ def _compress(
             planes[low + n], planes[low + _U(count) + n] = value, value >> 8
     size, done, at = _BLOSC_HEAD, 0, 1
     while done < total:
-        while at <= total - _LAST_START and not _starts_run(planes, at):
+        while at <= total - _LAST_START and not _starts_run(planes, np.int64(at)):
             at += _MIN_MATCH  # So it may miss a short run, which would save next to nothing.
         first = last = total
         if at <= total - _LAST_START:

@@ -18,10 +18,12 @@ from ..base.errors import ProcAnimError
 from ..base.job import Arrays
 from ..compute.blocks import BLOCK
 from ..compute.jit import aligned, kernel, parallel
+from ..compute.lane_memory import prefetch
 from ..compute.lanes import WIDTH
 
 #: Values that are worth a thread when they are only moved.
 _VALUES_A_THREAD = 2**20
+_GATHER_AHEAD = 2048
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ class ParticleBuffer:
 
     def reorder(self, order: np.ndarray) -> None:
         """Keep the columns that `order` names, in that order. This overwrites `scratch`."""
-        rows, spare, words = len(self.table), len(self.scratch), self._storage.view(np.int32)
+        rows, spare, words = len(self.table), len(self.scratch), self._storage
         if not spare:
             self.table[:, : len(order)] = self.table[:, order]
         # So that nothing need be copied back, the table changes places with the scratch. It moves
@@ -238,4 +240,6 @@ def _gather(
     for row in range(len(source)):
         values, moved = source[row], target[row]
         for n in range(np.uint64(start), np.uint64(stop)):
+            if n % np.uint64(4) == 0:  # A nearly sorted order soon comes to those further on.
+                prefetch(source, row, order[n] + _GATHER_AHEAD)
             moved[n] = values[order[n]]

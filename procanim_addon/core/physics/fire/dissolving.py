@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ...cache.grids import Voxels
-from ...compute.jit import aligned
+from ...compute.jit import aligned, parallel
 from ...compute.padding import padded
 from ..gas.domain import Domain
 from ..gas.window import slices
@@ -29,6 +29,8 @@ _RAGGED = 0.4
 _LIFETIME = 1.0
 #: Less than this share of a voxel's smoke is dropped.
 _GONE = 1e-3
+#: The fewest voxels that are worth a thread.
+_GRAIN = 50_000
 
 
 def dissolve(
@@ -51,9 +53,14 @@ def dissolve(
         lifetime = _LIFETIME * (depth * voxel) ** 0.5
         noise = repeating(partial(_noise, np.delete(box, axis, 1), depth, lifetime), seconds, lap)
         end = _RAGGED * (0.5 + 0.5 * np.tanh(1.5 * noise))[..., None]
-        shown = np.exp(-_THINNING * np.square((1 - inward) / (1 - end)))
-        shown[shown < _GONE] = 0
-        np.moveaxis(density.values[slices(box, density.first)], axis, -1)[:] *= shown
+        values = np.moveaxis(density.values[slices(box, density.first)], axis, -1)
+        parallel(_thin, len(values), values, inward, end, grain=_GRAIN // values[0].size + 1)
+
+
+def _thin(start: int, stop: int, values: np.ndarray, inward: np.ndarray, end: np.ndarray) -> None:
+    shown = np.exp(-_THINNING * np.square((1 - inward) / (1 - end[start:stop])))
+    shown[shown < _GONE] = 0
+    values[start:stop] *= shown
 
 
 def _noise(box: np.ndarray, width: float, lifetime: float, seconds: float) -> np.ndarray:

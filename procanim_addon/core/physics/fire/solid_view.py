@@ -182,8 +182,12 @@ def _add_means(
         for b in range(max(j * upres, first[1]), min((j + 1) * upres, end[1])):
             skipped = (a - first[0]) * strides[0] + (b - first[1]) * strides[1]
             values = floats_at(source.address + skipped + (low - first[2]) * strides[2])
-            for k in range(np.uint64(high - low)):
-                voxels[np.uint64(low) + k] += values[np.int64(k) * (strides[2] >> 2)]
+            if strides[2] == 4:  # Only this is vectorised.
+                for k in range(np.uint64(high - low)):
+                    voxels[np.uint64(low) + k] += values[k]
+            else:
+                for n in range(high - low):
+                    voxels[low + n] += values[n * strides[2] // 4]
     share = np.float32(1 / (upres * upres * upres))
     for part in range(np.uint64(upres)):
         for k in range(np.uint64(span[0]), np.uint64(span[1])):

@@ -50,7 +50,7 @@ def boxes_of(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     rows = values.view(np.uint32).reshape(x, y, z * parts)
     past = first[0] % _COLUMN, first[1] % _COLUMN
     boxes = np.zeros(((x + past[0]) // _COLUMN + 1, (y + past[1]) // _COLUMN + 1, 2, 3), np.int64)
-    share(_boxes, boxes[..., 0, 0].size, rows, *past, boxes, cost=0.25 * rows.size)
+    share(_boxes, boxes[..., 0, 0].size, rows, *past, boxes, cost=x * y * (8 + z * parts / 4))
     boxes = boxes[boxes[..., 1, 2] > 0]
     boxes[..., 2] = (boxes[..., 2] + (0, parts - 1)) // parts
     return boxes

@@ -13,20 +13,22 @@ from ...compute.lanes import WIDTH, load, splat, store
 #: The most lines that are blurred side by side.
 _BUNDLE = 8 * WIDTH
 #: The fewest values that are worth a thread.
-_GRAIN = 60_000
+_GRAIN = 30_000
 
 
-def blur(values: np.ndarray, passes: int, result: np.ndarray | None = None) -> None:
-    """Blur contiguous float32 along its first three axes, in place or into `result`."""
+def blur(
+    values: np.ndarray, passes: int, result: np.ndarray | None = None, first_axis: int = 0
+) -> None:
+    """Blur contiguous float32 along three axes, in place or into `result`."""
     result = values if result is None else result
+    source = values
     weights = np.array([math.comb(2 * passes, n) / 4**passes for n in range(2 * passes + 1)], "f4")
-    for axis, length in enumerate(values.shape[:3]):
+    for axis, length in enumerate(values.shape[first_axis : first_axis + 3], first_axis):
         shape = math.prod(values.shape[:axis]), length, math.prod(values.shape[axis + 1 :])
-        turns = np.arange(-passes, length + passes) % (2 * length)
-        mirrored = np.minimum(turns, 2 * length - 1 - turns)
-        args = (result if axis else values).reshape(shape), mirrored, weights, result.reshape(shape)
+        args = source.reshape(-1), *shape[1:], weights, result.reshape(-1)
         grain = _GRAIN // (length * min(shape[2], _BUNDLE)) + 1
         parallel(_blur_lines, shape[0] * -(-shape[2] // _BUNDLE), *args, grain=grain)
+        source = result
 
 
 @bare_helper
@@ -39,16 +41,21 @@ def _copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: in
 def _blur_lines(
     start: int,
     stop: int,
-    values: np.ndarray,
-    mirrored: np.ndarray,
+    source: np.ndarray,
+    length: int,
+    stride: int,
     weights: np.ndarray,
-    result: np.ndarray,
+    target: np.ndarray,
 ) -> None:
-    """Blur some bundles of lines along the middle axis. `mirrored` indexes one, and its margins."""
-    _, length, stride = values.shape
+    """Blur some bundles of lines of values `stride` apart. Each is mirrored at its ends."""
     bundles, reach = -(-stride // _BUNDLE), len(weights) // 2
-    work = np.zeros((1, len(mirrored) * min(stride, _BUNDLE) + WIDTH), np.float32)
-    source, own, target = values.reshape(-1), work[0], result.reshape(-1)
+    mirrored = np.empty(length + 2 * reach, np.int64)
+    for n in range(len(mirrored)):
+        turn = (n - reach) % (2 * length)
+        mirrored[n] = min(turn, 2 * length - 1 - turn)
+    work = np.empty((1, len(mirrored) * min(stride, _BUNDLE) + WIDTH), np.float32)
+    store(work, 0, work.shape[1] - WIDTH, splat(0.0))
+    own = work[0]
     for bundle in range(start, stop):
         skipped = bundle % bundles * _BUNDLE
         first, width = bundle // bundles * length * stride + skipped, min(stride - skipped, _BUNDLE)

@@ -20,7 +20,7 @@ import numpy as np
 from ...base.job import Arrays
 from ...cache.grids import Voxels
 from ...compute import pool
-from ...compute.jit import aligned, parallel
+from ...compute.jit import parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
 from ...compute.recycling import Recycler
@@ -129,9 +129,12 @@ class Breakup:
         is_calm = self._coarsens and _is_spent(clouds)
         self._calm = self._calm + 1 / self._fps if is_calm else 0.0
         stride = 1 + sum(particles.shape[1] for particles, _ in clouds) // _SAMPLE
-        sample = np.hstack([particles[: STATE + 1, ::stride] for particles, _ in clouds])
-        free = (sample[STATE] != DEAD) & (sample[STATE] < HELD)
-        squares = np.sum(sample[VELOCITY : VELOCITY + 3, free].astype(float) ** 2)
+        states = np.hstack([particles[STATE, ::stride] for particles, _ in clouds])
+        sample = np.hstack(
+            [particles[VELOCITY : VELOCITY + 3, ::stride] for particles, _ in clouds]
+        )
+        free = (states != DEAD) & (states < HELD)
+        squares = np.square(sample, dtype=float).sum(axis=0).sum(where=free)
         distance = math.sqrt(squares / max(free.sum(), 1)) / self._fps
         before = self._phase
         step = min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
@@ -142,7 +145,8 @@ class Breakup:
         if (half := int(2 * self._phase)) > int(2 * before):
             row = REST + 3 * (half % 2)
             for particles, domain in clouds:
-                np.add(particles[:3], domain.corner[:, None], out=particles[row : row + 3])
+                corner = domain.corner.astype(np.float32)[:, None]
+                np.add(particles[:3], corner, out=particles[row : row + 3])
             growth = 1 + self._calm / (_GROWTH_TIME * self._model.time_scale)
             self._growths[half % 2] = min(growth, _MAX_GROWTH)
 
@@ -193,15 +197,11 @@ class Breakup:
         args = warp, shading_of(self._model, 1, 1), guide, breakup_noise.texture(), fields, filled
         result = self._recycler.empty("refined", 3, x, y, padded(z))
         marks = np.zeros((3, x, y, padded(z) // WIDTH), np.uint32)
-        sums = np.zeros(len(starts[0]) - 1)
+        sums = np.empty((len(starts[0]) - 1) * marks.shape[3])
         # Old smoke has no flame, and then no heat. Unmarked voxels are cut off, whatever they hold.
         used = max(n + 1 for n, grid in enumerate(coarse.grids.values()) if grid.values.size)
-
-        def fill(start: int, stop: int) -> None:
-            work = aligned(kernels.VOXEL_ROWS * int(np.diff(starts[1]).max()), WIDTH)
-            kernels.resample(start, stop, *args, *starts, z, work, result[:used], marks, sums)
-
-        parallel(fill, len(sums), grain=1)
+        filling = *starts, z, result[:used], marks, sums
+        parallel(kernels.resample, len(sums), *args, *filling, grain=2)
         # Else the smoke would pulse with the noise, and jump with the Detail.
         if found := float(sums.sum()):
             gain = (1 + _THICKER * min(self._settings["breakup"], 1)) * (fine / upres) ** 3
@@ -268,7 +268,7 @@ def _packed(
     filled, sums = np.empty_like(coarse.marks[0]), np.empty(len(fields))
     blur(coarse.values[0], passes, around)
     given = coarse.values.reshape(3, -1), coarse.marks.reshape(3, -1), around.reshape(shape[0], -1)
-    args = *given, fields, filled.reshape(-1), sums
+    args = *given, fields.reshape(-1, 4), filled.reshape(-1), sums
     parallel(kernels.interleave, len(fields), *args, grain=_slabs_worth_a_thread(around))
     return fields, filled, float(sums.sum())
 
@@ -287,14 +287,13 @@ def _guide(
     It has nodes `spacing` apart from `origin` on. `breakup_kernels` describes its layers.
     """
     shape = (size / spacing).astype(int) + 2
-    guide, filled = recycler.zeros("guide", 3, *shape, 4), recycler.zeros("filled", *shape)
+    guide, filled = recycler.empty("guide", 3, *shape, 4), recycler.empty("filled", *shape)
     places = (each.astype(np.float32) for each in (gas.domain.corner, origin))
     args = particles.table, particles.count, *places, np.float32(1 / spacing), guide, filled
     ranges = min(2 * pool.threads_now(), _MAX_RANGES, 4 * particles.count // _GRAIN + 1)
     parallel(kernels.sum_offsets, len(filled), *args, grain=-(-len(filled) // ranges))
     blur(filled, _BULK_BLURS)
-    for layer in guide[:2]:
-        blur(layer, _BLURS)
+    blur(guide[:2], _BLURS, first_axis=1)
     grain = _slabs_worth_a_thread(guide[0])
     parallel(kernels.finish_guide, len(filled), guide, filled, np.float32(max_step), grain=grain)
     if gas.grid["has_solids"]:  # Or the noise would carry smoke through a thin wall.

@@ -75,7 +75,9 @@ _THIN, _BULKY, _MIN_BULK = 0.2, 0.5, 0.04
 #: Along an axis, the curl noise and the billows hardly ever pass so many times their RMS.
 _MAX_CURL, _MAX_HEIGHT = 2.0, 3.5
 #: The values of a node of the guide; and those of a voxel between its displacing and its shading.
-_NODE_ROWS, VOXEL_ROWS = 12, 5
+_NODE_ROWS, _VOXEL_ROWS = 12, 5
+#: Rows of voxels that are displaced before any is shaded, so that no look-up waits for the last.
+_BATCH = 8
 
 
 @bare_kernel
@@ -92,9 +94,15 @@ def sum_offsets(
 ) -> None:
     """Add each particle's steps to its rest positions to the nearest node, and mark that `filled`.
 
-    Only the nodes of some slabs are added to.
+    Only the nodes of some slabs are cleared and added to.
     """
     own, (_, _, y, z, _) = scratch(), guide.shape
+    first, last = np.uint64(start * y * z), np.uint64(stop * y * z)
+    for n in range(first, last):
+        filled.flat[n] = 0
+    for layer in range(3):
+        for n in range(np.uint64(4) * first, np.uint64(4) * last):
+            guide[layer].flat[n] = 0
     for n in range(0, count, WIDTH):
         across = (load(particles, 0, n) - origin[0]) * scale + 0.5
         lanes = bits((across >= start) & (across < stop))
@@ -159,11 +167,11 @@ def interleave(
     filled: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Put some slabs of three grids and a fourth, `around`, side by side in `fields`.
+    """Put some slabs of three grids and a fourth, `around`, side by side in `fields` (n, 4).
 
     The grids and their `marks` are flat. `filled` gets the marks of any, and `sums` the density.
     """
-    size, voxels, flat = around.shape[1], fields.reshape(-1, 4), fields.reshape(1, -1)
+    size = around.shape[1]
     for i in range(start, stop):
         total = splat(0.0)
         for at in range(i * size, (i + 1) * size, WIDTH):
@@ -173,10 +181,10 @@ def interleave(
                 three = load_vec(values, 0, at)
                 total += three.x
             if filled[group] or bits(fourth > 0.0):
-                float4.store_rows(voxels, at, three, fourth)
+                float4.store_rows(fields, at, three, fourth)
             else:
                 for part in range(4):
-                    stream(flat, 0, 4 * at + part * WIDTH, splat(0.0))
+                    stream(fields, 0, 4 * at + part * WIDTH, splat(0.0))
         sums[i] = sum_lanes(total)
 
 
@@ -200,9 +208,9 @@ def _may_show(
     if not count:
         return False
     reach = _MAX_CURL * warp.tear + _MAX_HEIGHT * warp.billow * bulk
-    left, right = _reached(warp, 0, low[0], high[0], reach)
-    front, back = _reached(warp, 1, low[1], high[1], reach)
-    bottom, top = _reached(warp, 2, low[2], high[2], reach)
+    left, right = _reached(warp, np.int64(0), low[0], high[0], reach)
+    front, back = _reached(warp, np.int64(1), low[1], high[1], reach)
+    bottom, top = _reached(warp, np.int64(2), low[2], high[2], reach)
     for group in range(bottom // WIDTH, top // WIDTH + 1):
         below, above = max(bottom - group * WIDTH, 0), min(top - group * WIDTH, WIDTH - 1)
         for x in range(left, right + 1):
@@ -281,53 +289,50 @@ def resample(
     x_starts: np.ndarray,
     y_starts: np.ndarray,
     depth: int,
-    work: np.ndarray,
     result: np.ndarray,
     marks: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     """Fill `result` [grids, x, y, `depth` in whole lanes] from the displaced `fields`.
 
-    It goes by the guide's cells, whose first voxels are the `starts`, and fills those from `start`
-    to `stop` along X. `sums` gets their density, and `marks` the bits of the lanes that are not
-    empty, as `filled` has them for the fields. `work` has VOXEL_ROWS for each voxel across a cell.
+    It goes by the guide's cells, whose first voxels are the `starts`. A strip is one cell along X
+    and one group of lanes along Z, and some strips are filled. `sums` gets their density,
+    and `marks` the bits of the lanes that are not empty, as `filled` has them for the fields.
     """
-    columns, edges, (grids, x, y, z) = scratch(), scratch(), result.shape
-    rows = result.reshape(-1, z)
-    for a in range(start, stop):
-        for k in range(0, depth, WIDTH):
-            along = minimum(lane_numbers() + k, depth - 1) * warp.to_guide + warp.guide_origin[2]
-            total, found = splat(0.0), 0  # The columns have been found up to that node along Y.
-            for b in range(len(y_starts) - 1):
-                low = x_starts[a], y_starts[b], k
-                high = x_starts[a + 1], y_starts[b + 1], min(k + WIDTH, depth)
-                may_show = _may_show(warp, guide, filled, a, b, low, high)
+    columns, edges, work, grids = scratch(), scratch(), scratch(), len(result)
+    for strip in range(start, stop):
+        a, k = strip // marks.shape[3], strip % marks.shape[3] * WIDTH
+        along = minimum(lane_numbers() + k, depth - 1) * warp.to_guide + warp.guide_origin[2]
+        total, found = splat(0.0), 0  # The columns have been found up to that node along Y.
+        for b in range(len(y_starts) - 1):
+            low = x_starts[a], y_starts[b], k
+            high = x_starts[a + 1], y_starts[b + 1], min(k + WIDTH, depth)
+            may_show = _may_show(warp, guide, filled, a, b, low, high)
+            if may_show:
+                for node in range(max(found, b), b + 2):
+                    _find_columns(guide, a, node, along, columns)
+                found = b + 2
+            for i in range(low[0], high[0]):
                 if may_show:
-                    for node in range(max(found, b), b + 2):
-                        _find_columns(guide, a, node, along, columns)
-                    found = b + 2
-                for i in range(low[0], high[0]):
+                    _find_edges(columns, b, i * warp.to_guide + warp.guide_origin[0] - a, edges)
+                for j in range(low[1], high[1]):
+                    shaded, row = vec(0.0, 0.0, 0.0), (j - low[1]) % _BATCH * _VOXEL_ROWS
                     if may_show:
-                        _find_edges(columns, b, i * warp.to_guide + warp.guide_origin[0] - a, edges)
-                        # All before any is shaded, so that no look-up waits for the one before.
-                        for j in range(low[1], high[1]):
-                            t = np.float32(j * warp.to_guide + warp.guide_origin[1] - b)
-                            index, row = vec(i, j, lane_numbers() + k), VOXEL_ROWS * (j - low[1])
-                            _displace(warp, noise, edges, t, index, work, row)
-                    for j in range(low[1], high[1]):
-                        shaded, row = vec(0.0, 0.0, 0.0), VOXEL_ROWS * (j - low[1])
-                        if may_show:
-                            value, around = trilinear(fields, load_vec(work, row, 0))
-                            if bits(value.x + value.y + value.z > 0.0):
-                                height, bulk = load(work, row + 3, 0), load(work, row + 4, 0)
-                                shaded = _shaded(value, around, height, bulk, warp, shading)
-                                shaded = where(lane_numbers() < depth - k, shaded, 0.0)
-                                total += shaded.x
-                        for grid, values in enumerate((shaded.x, shaded.y, shaded.z)):
-                            if grid < grids:
-                                stream(rows, (grid * x + i) * y + j, k, values)
-                                marks[grid, i, j, k // WIDTH] = bits(values > 0.0)
-            sums[a] += sum_lanes(total)
+                        for n in range(0 if row else min(high[1] - j, _BATCH)):
+                            t = np.float32((j + n) * warp.to_guide + warp.guide_origin[1] - b)
+                            index = vec(i, j + n, lane_numbers() + k)
+                            _displace(warp, noise, edges, t, index, work, n * _VOXEL_ROWS)
+                        value, around = trilinear(fields, load_vec(work, row, 0))
+                        if bits(value.x + value.y + value.z > 0.0):
+                            height, bulk = load(work, row + 3, 0), load(work, row + 4, 0)
+                            shaded = _shaded(value, around, height, bulk, warp, shading)
+                            shaded = where(lane_numbers() < depth - k, shaded, 0.0)
+                            total += shaded.x
+                    for grid, values in enumerate((shaded.x, shaded.y, shaded.z)):
+                        if grid < grids:
+                            stream(result[grid, i], j, k, values)
+                            marks[grid, i, j, k // WIDTH] = bits(values > 0.0)
+        sums[strip] = sum_lanes(total)
 
 
 @bare_helper
@@ -351,12 +356,12 @@ def _displace(
     row: int,
 ) -> None:
     """Store where sixteen voxels look up the fields, and then the billows' height and the bulk."""
-    first, near = _blend(edges, 0, t)
-    second, bulk = _blend(edges, 4, t)
+    first, near = _blend(edges, np.int64(0), t)
+    second, bulk = _blend(edges, np.int64(4), t)
     # Nodes with no particle near them have no steps, and are left out of the mean.
     scale = 1.0 / maximum(near, 1e-6)
     curl, height = _layered_noise(warp, noise, index, first * scale, second * scale)
-    outward, free = _blend(edges, 8, t)
+    outward, free = _blend(edges, np.int64(8), t)
     shift = curl * warp.tear - outward * (height * bulk * warp.billow)
     at = index * warp.to_fields + triple(warp.fields_origin) + shift * (free * near)
     store(work, row, 0, clamp(at, triple(warp.fields_low), triple(warp.fields_high)))

@@ -1,8 +1,8 @@
 """Combustion, and the two-way coupling of particles and gas: momentum, heat and expansion.
 
 The coupling is implicit. Each particle finds its contribution to one cell (`burn_and_drag`). The
-contributions are summed (`scatter`), and each cell solves for its new velocity and heat
-(`solve_cells`). The particles then take their share of that (`gather`). So nothing overshoots at
+contributions are summed (`_scatter`), and each cell solves for its new velocity and heat
+(`_solve_cells`). The particles then take their share of that (`gather`). So nothing overshoots at
 any time step or mass loading, and what one side loses the other gains.
 """
 
@@ -51,22 +51,15 @@ from .particle_rows import (
     UNBURNT,
     VELOCITY,
 )
-from .runs import RUN, key_range
+from .runs import RUN, fetch_ahead, key_range
 from .sampling import to_velocities
 
 _HALF = np.float32(0.5)
-#: How many particles ahead their rows are prefetched.
-_ROWS_AHEAD = RUN
 #: The cells' sums are tables of (offsets in a field, 4). The first has the next three columns.
 _OF_HEAT, _OF_MOMENTUM, _OF_MASS = range(3)
 _WEIGHTED_HEAT, _CAPACITY, _BURNT = range(3)
-
-
-@bare_helper
-def fetch_ahead(table: np.ndarray, n: int, rows: tuple[int, ...]) -> None:
-    """Prefetch some rows for later particles. The hardware follows only a few rows by itself."""
-    for row in rows:
-        prefetch(table, row, n + _ROWS_AHEAD)
+#: The bytes of a cell's mark: that it has sums of heat, and that it may have the others.
+_COUPLED, _DRAGGED = range(2)
 
 
 @bare_helper
@@ -236,7 +229,37 @@ def _choose_cells(
 
 
 @bare_kernel
-def scatter(
+def particles_to_grid(
+    start: int,
+    stop: int,
+    ends: np.ndarray,
+    particles: np.ndarray,
+    count: int,
+    coupled: np.ndarray,
+    ranges: np.ndarray,
+    step: Record,
+    sums: np.ndarray,
+    marks: np.ndarray,
+    cell_results: np.ndarray,
+    fields: np.ndarray,
+    pressure: np.ndarray,
+    changed: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Sum and solve for some ranges of cells, which lie between the `ends`.
+
+    Each lists so many `counts` of cells in `changed`, from the offset of its first cell on.
+    """
+    for n in range(start, stop):
+        low, high, spare = ends[n], ends[n + 1], ends[-1] + n * BIT_RUN
+        _scatter(low, high, spare, particles, count, coupled, ranges, step, sums, marks)
+        counts[n] = _solve_cells(
+            low, high, marks, sums, cell_results, fields, pressure, step, changed[low:]
+        )
+
+
+@bare_helper
+def _scatter(
     low: int,
     high: int,
     spare: int,
@@ -272,16 +295,23 @@ def scatter(
                 if bits(is_heavy(particles, n)):
                     mass = load(coupled, DRAG_GAIN, n) * load(particles, UNBURNT, n)
                     momentum = load_vec(coupled, MOMENTUM, n)
+                    _mark(marks, own, np.int64(_DRAGGED))
                     float4.scatter_add(sums[_OF_MOMENTUM], own, 0, 0, momentum)
                     float4.scatter_add(sums[_OF_MASS], own, 0, 0, vec(mass, 0.0, 0.0))
             heat = _heat_exchange(particles, coupled, n, step)[2]
             float4.scatter_add(sums[_OF_HEAT], own, 0, 0, heat)
-            for lane in range(WIDTH):
-                marks[np.uint32(own[0, lane])] = 1
+            _mark(marks, own, np.int64(_COUPLED))
 
 
-@bare_kernel
-def solve_cells(
+@bare_helper
+def _mark(marks: np.ndarray, cells: np.ndarray, byte: int) -> None:
+    """Set one byte of sixteen cells' marks. A bit would have to wait for the last one set."""
+    for lane in range(WIDTH):
+        marks.view(np.uint8)[np.uint64(2 * np.uint32(cells[0, lane]) + byte)] = 1
+
+
+@bare_helper
+def _solve_cells(
     low: int,
     high: int,
     marks: np.ndarray,
@@ -299,11 +329,13 @@ def solve_cells(
     """
     count = 0
     for first in range(low, high, BIT_RUN):
-        waiting = having_bit(marks, first, np.uint16(1))
+        waiting = having_bit(marks, first, np.uint16(1 << 8 * _COUPLED))
         while waiting:
             cell = np.uint32(first + trailing_zeros(waiting))
             waiting &= waiting - 1
-            total, mass = sums[_OF_HEAT, cell], sums[_OF_MASS, cell, 0]
+            total, mass = sums[_OF_HEAT, cell], np.float32(0)
+            if marks[cell] >> 8 * _DRAGGED:
+                mass = sums[_OF_MASS, cell, 0]
             heat = step.air_capacity * fields[GAS_HEAT, cell] + total[_WEIGHTED_HEAT]
             capacity = step.air_capacity + total[_CAPACITY]
             fields[GAS_HEAT, cell] = cell_results[cell, 3] = heat / capacity

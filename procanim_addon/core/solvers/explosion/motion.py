@@ -25,7 +25,7 @@ from ...physics.colliders import sphere_rows
 from ...physics.gas.interpolation import cell_offsets, grid_coordinates
 from ...physics.gas.layout import sum_lanes
 from ...physics.gas.projection import IS_GAS
-from .coupling import fetch_ahead, gather, has_fuel, is_heavy, jitter, soot_released
+from .coupling import gather, has_fuel, is_heavy, jitter, soot_released
 from .coupling_rows import BURNT, CELL, SOOT_DUE
 from .particle_rows import (
     AGE,
@@ -41,7 +41,7 @@ from .particle_rows import (
     UNBURNT,
     VELOCITY,
 )
-from .runs import RUN
+from .runs import RUN, fetch_ahead
 from .sampling import to_velocities
 
 #: Of a cell: how far inside a closed side a particle is kept.
@@ -54,19 +54,27 @@ BLOCK_ROWS = _FREE_VELOCITY + 3
 _ZERO_ROWS = sphere_rows.START_TIME, sphere_rows.RADIUS, sphere_rows.DRAG_RATE, sphere_rows.ANCHOR
 #: The parts of a move that one call makes. With no colliders between them, it makes both at once.
 INTEGRATE, FINISH = 1, 2
+Walls = tuple[Vec, Vec, Vec]
 #: Ralston's third-order method, as a lower one would hollow out a vortex. For each velocity: its
 #: weight, and how many steps along it the next is looked up.
 _RALSTON = (2 / 9, 0.5), (1 / 3, 0.75), (4 / 9, 0.0)
 
 
 @bare_helper
-def _inside_walls(grid: Record, point: Vec) -> Vec:
-    """Mirror a point at the closed sides, so that a charge sunk in the floor is not flattened."""
+def _walls(grid: Record) -> Walls:
+    """Return the low and the high corner that closed sides keep particles in, and the grid's."""
     skin, is_open = _SKIN * grid.cell, grid.open
     low = vec(is_open[0, 0], is_open[1, 0], is_open[2, 0]) * -1e30 + skin
     high = vec(is_open[0, 1], is_open[1, 1], is_open[2, 1]) * 1e30 + (
         triple(grid.count) * grid.cell - skin
     )
+    return low, high, triple(grid.count) * grid.cell
+
+
+@bare_helper
+def _inside_walls(walls: Walls, point: Vec) -> Vec:
+    """Mirror a point at the closed sides, so that a charge sunk in the floor is not flattened."""
+    low, high, _ = walls
     return clamp(point + (maximum(low - point, 0.0) - maximum(point - high, 0.0)) * 2.0, low, high)
 
 
@@ -145,6 +153,7 @@ def move(
     off, and `shedding` the bits of the lanes that it comes from.
     """
     flows, paths = scratch(), block if step.has_colliders else scratch()
+    walls = _walls(grid)
     for index in range(start, stop):
         first, last = index * size, min((index + 1) * size, count)
         for n in range(first, last, WIDTH):
@@ -156,9 +165,9 @@ def move(
                 fetch_ahead(coupled, n, (CELL,))
                 own = gather(particles, coupled, cell_results, n, step)
                 flow = load_vec(flows, n % RUN // WIDTH * 3, 0)
-                _integrate(particles, n, own, flow, paths, j, grid, pressure, step)
+                _integrate(particles, n, own, flow, paths, j, walls, grid, pressure, step)
             if parts & FINISH:
-                soot = _finish(particles, coupled, n, paths, j, grid, step)
+                soot = _finish(particles, coupled, n, paths, j, walls, step)
                 shedding[n // WIDTH] = bits(soot > 0.0)
                 if bits(soot > 0.0):
                     store(coupled, SOOT_DUE, n, soot)
@@ -189,9 +198,10 @@ def _trace(
         groups |= (bits(_is_tracer(particles, first + group * WIDTH)) != 0) << group
         store(points, 3 * group, 0, load_vec(particles, POSITION, first + group * WIDTH))
         store(flows, 3 * group, 0, vec(0.0, 0.0, 0.0))
-    for weight, ahead in _RALSTON:
+    for stage in range(step.stages if groups else 0):
         to_velocities(fields, grid, points, groups)
-        for group in range(count if groups else 0):
+        weight, ahead = _RALSTON[stage]
+        for group in range(count):
             found, start = load_vec(points, 3 * group, 0), first + group * WIDTH
             store(flows, 3 * group, 0, load_vec(flows, 3 * group, 0) + found * weight)
             store(
@@ -210,6 +220,7 @@ def _integrate(
     flow: Vec,
     block: np.ndarray,
     j: int,
+    walls: Walls,
     grid: Record,
     pressure: np.ndarray,
     step: Record,
@@ -229,8 +240,8 @@ def _integrate(
         seeds = grid_coordinates(grid, start) + lane_numbers() * 0.37
         aside = jitter(seeds, step) * step.scatter
         end = where(soot & (age <= 0.0), end + aside, end)
-        start = where(held, start, _inside_walls(grid, start))
-    end = where(held, origin, _inside_walls(grid, end))
+        start = where(held, start, _inside_walls(walls, start))
+    end = where(held, origin, _inside_walls(walls, end))
     store(block, sphere_rows.END, j, end)
     store(block, _FREE_VELOCITY, j, where(held & (age > 0.0), 0.0, velocity))
     if step.has_colliders:
@@ -244,7 +255,7 @@ def _finish(
     n: int,
     block: np.ndarray,
     j: int,
-    grid: Record,
+    walls: Walls,
     step: Record,
 ) -> Lanes:
     """Store the ends of sixteen paths, age and kill particles, and return how much soot is due."""
@@ -257,10 +268,10 @@ def _finish(
         velocity = where(free & touched, load_vec(block, sphere_rows.END_VELOCITY, j), velocity)
         # Pushed through a closed side. Where it came from is clear, unless it was born in the
         # collider or that has moved there; then there is no room for it.
-        out = free & (max_component(abs(end - _inside_walls(grid, end))) > 0.0)
+        out = free & (max_component(abs(end - _inside_walls(walls, end))) > 0.0)
         dead |= out if step.colliders_move else out & (load(particles, AGE, n) <= 0.0)
         end = where(out, load_vec(block, sphere_rows.START, j), end)
-    outside = max_component(maximum(-end, end - triple(grid.count) * grid.cell)) > 0.0
+    outside = max_component(maximum(-end, end - walls[2])) > 0.0
     age = load(particles, AGE, n) + step.h
     dead |= (outside & (state < HELD)) | ((state == SOOT) & (age >= step.life))
     due = splat(0.0)

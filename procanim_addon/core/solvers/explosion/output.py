@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ...base.errors import ProcAnimError
@@ -27,26 +25,19 @@ from ...compute.lanes import (
     where,
 )
 from ...compute.padding import padded
+from ...compute.recycling import Recycler
 from ...compute.vectors import Lanes, Vec, clamp, max_component, triple
 from ...physics.fire.shading import fade_shares
 from ...physics.gas.domain import Domain
 from ...physics.gas.limits import NOT_FINITE
 from . import columns
 from .particle_rows import AGE, DEAD, HEAT, HELD, ID, POSITION, SOOT, STATE, VELOCITY
+from .runs import RUN, fetch_ahead
 
 #: The share of its life over which soot fades.
 _FADING = np.float32(0.6)
 #: 2³² over the golden ratio, for Fibonacci hashing.
 _GOLDEN = np.uint32(2654435769)
-
-
-class _EdgeRamps(NamedTuple):
-    """How far through the edge fade a point is, at the origin and per metre, as (3,) float32."""
-
-    low_offset: np.ndarray
-    high_offset: np.ndarray
-    low_slope: np.ndarray
-    high_slope: np.ndarray
 
 
 def opacities(particles: np.ndarray, count: int, life: float, domain: Domain) -> np.ndarray:
@@ -103,27 +94,33 @@ def _choose(
 
 
 def pack(
-    particles: np.ndarray, opacity: np.ndarray, stride: int, domain: Domain, settings: Values
+    particles: np.ndarray,
+    opacity: np.ndarray,
+    stride: int,
+    domain: Domain,
+    settings: Values,
+    recycler: Recycler,
 ) -> np.ndarray:
     """Return the particles of opacity 0 or more as `columns.ROW`s, in world space.
 
     Only one in `stride` is taken, and always the same ones.
     """
     ids, limit = particles.view(np.uint32)[ID], np.uint32((2**32 - 1) // stride)
-    chosen = np.empty(opacity.size + BIT_RUN, np.uint16)
+    chosen = np.empty(opacity.size + RUN + BIT_RUN, np.uint16)
     counts = np.zeros(-(-opacity.size // BLOCK) + 1, np.int64)
     parallel(_choose, len(counts) - 1, ids, opacity[0], limit, chosen, counts[1:], grain=8)
     starts = counts.cumsum()
-    points, sums = np.empty(starts[-1], columns.ROW), np.zeros(len(starts) - 1)
+    size, sums = int(starts[-1]) * columns.ROW.itemsize, np.zeros(len(starts) - 1)
+    points = recycler.empty("points", size // 4 + 1).view(np.uint8)[:size].view(columns.ROW)
     whole, shares = domain.whole, fade_shares(domain, settings["fade"])
     fading = whole.open.T & (shares > 0)
     slopes = fading * np.array([[1], [-1]]) / (np.maximum(shares, 1e-9) * whole.size)
     offsets = np.where(fading, slopes * (domain.corner - [[0], [1]] * whole.size), 1)
-    edges = _EdgeRamps(*np.array([*offsets, *slopes], np.float32))
+    edges = np.array([*offsets, *slopes], np.float32)
     matrix = domain.to_world.astype(np.float32, order="C")
     ambient = float(settings["ambient_temperature"])
     args = particles, opacity[0], chosen, edges, starts, matrix, ambient, points, sums
-    parallel(_pack, len(sums), *args, grain=2)
+    parallel(_pack, len(sums), *args, grain=1)
     if not np.isfinite(sums).all():
         raise ProcAnimError(NOT_FINITE)
     return points
@@ -136,12 +133,13 @@ def _rotated(matrix: np.ndarray, value: Vec) -> Vec:
 
 
 @bare_helper
-def _edge_fade(edges: _EdgeRamps, position: Vec) -> Lanes:
-    """Return the product over the three axes of what `shading.edge_fades` tabulates."""
-    low = triple(edges.low_offset) + triple(edges.low_slope) * position
-    t = clamp(
-        minimum(low, triple(edges.high_offset) + triple(edges.high_slope) * position), 0.0, 1.0
-    )
+def _edge_fade(edges: np.ndarray, position: Vec) -> Lanes:
+    """Return the product over the three axes of what `shading.edge_fades` tabulates.
+
+    `edges` has how far through the low and the high fade the origin is, and then that per metre.
+    """
+    low = triple(edges[0]) + triple(edges[2]) * position
+    t = clamp(minimum(low, triple(edges[1]) + triple(edges[3]) * position), 0.0, 1.0)
     eased = t * t * (3.0 - t * 2.0)
     return eased.x * eased.y * eased.z
 
@@ -153,7 +151,7 @@ def _pack(
     particles: np.ndarray,
     opacity: np.ndarray,
     chosen: np.ndarray,
-    edges: _EdgeRamps,
+    edges: np.ndarray,
     starts: np.ndarray,
     matrix: np.ndarray,
     ambient: float,
@@ -165,6 +163,8 @@ def _pack(
     for piece in range(start, stop):
         out, total = np.uint64(starts[piece]), np.float32(0)
         for first in range(piece * BLOCK, min((piece + 1) * BLOCK, len(opacity)), WIDTH):
+            if having_bit(chosen, first + RUN, np.uint16(1)) & 2**WIDTH - 1:
+                fetch_ahead(particles, first, (0, 1, 2, 3, 4, 5, HEAT, STATE, ID))
             lanes = having_bit(chosen, first, np.uint16(1)) & 2**WIDTH - 1
             if not lanes:
                 continue

@@ -58,24 +58,26 @@ class ParticleExecutor:
         gas, particles = self._gas, self._particles
         args = particles.table, particles.scratch, gas.grid, gas.fields, gas.pressure, step
         self._ranges = ranges = np.empty((-(-particles.count // RUN), 2), np.uint32)
-        grain = 2 * _GRAIN // RUN
+        grain = _GRAIN // 2 // RUN
         parallel(coupling.burn_and_drag, len(ranges), *args, particles.count, ranges, grain=grain)
 
     def particles_to_grid(self, step: Record) -> None:
         """Sum the contributions, and solve for each cell's new velocity, heat and expansion."""
         gas, particles, ends = self._gas, self._particles, self._cell_ranges()
-        changed = [self._changed[:0]] * (len(ends) - 1)
-        given = particles.table, particles.count, particles.scratch, self._ranges, step
-        tables = self._marks, self._sums, self.cell_results, gas.fields, gas.pressure
-
-        def solve_ranges(start: int, stop: int) -> None:
-            for n in range(start, stop):
-                low, high, spare = ends[n], ends[n + 1], self._cells + n * BIT_RUN
-                coupling.scatter(low, high, spare, *given, self._sums, self._marks)
-                cells = self._changed[low:]
-                changed[n] = cells[: coupling.solve_cells(low, high, *tables, step, cells)]
-
-        parallel(solve_ranges, len(changed), grain=1)
+        counts = np.empty(len(ends) - 1, np.int64)
+        given = (
+            np.array(ends, np.int64),
+            particles.table,
+            particles.count,
+            particles.scratch,
+            self._ranges,
+            step,
+        )
+        tables = self._sums, self._marks, self.cell_results, gas.fields, gas.pressure
+        parallel(
+            coupling.particles_to_grid, len(counts), *given, *tables, self._changed, counts, grain=1
+        )
+        changed = [self._changed[low : low + n] for low, n in zip(ends, counts, strict=False)]
         self.changed_cells = np.concatenate(changed)
         args = self.changed_cells, self.cell_results, gas.grid, gas.fields
         parallel(coupling.update_high_faces, len(self.changed_cells), *args, grain=_GRAIN // 2)
@@ -118,4 +120,4 @@ class ParticleExecutor:
             starts = count + np.append(0, due.cumsum())
             particles.spawn(int(due.sum()))
             shed = particles.table, particles.scratch, shedding, starts, size
-            parallel(motion.shed_soot, len(due), *shed, grain=2 * _GRAIN // size)
+            parallel(motion.shed_soot, len(due), *shed, grain=_GRAIN // 2 // size + 1)

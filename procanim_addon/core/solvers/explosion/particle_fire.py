@@ -110,15 +110,15 @@ class ParticleFire(Part):
         self._stride, self._fps = limits.ember_stride(first.job), first.job.fps
         self._sprayed, self._steps = np.zeros(len(charges)), 0
         room = self._room = resources.available_memory() // limits.BYTES_PER_PARTICLE
-        layout, recycler = _LAYOUT, Recycler()
-        self._splatter = splat.Splatter(self._model, self._mass, self._spacing, recycler)
+        layout, self._recycler = _LAYOUT, Recycler()
+        self._splatter = splat.Splatter(self._model, self._mass, self._spacing, self._recycler)
         self._breakup: Breakup | None = None
         if self._settings["breakup"] and self._settings["volume"]:
             from . import breakup  # Only here, since its kernels take a while to load.
 
             coarsens = not source_sizes.count(first.job)  # Their smoke shares the voxels.
             self._breakup = breakup.Breakup(
-                self._model, first.job.fps, coarsens, recycler, self._clouds
+                self._model, first.job.fps, coarsens, self._recycler, self._clouds
             )
             layout = dataclasses.replace(layout, rows=layout.rows + particle_rows.REST_ROWS)
         self.particles = ParticleBuffer(layout, min(limits.max_particles(first.job), room), room)
@@ -193,7 +193,8 @@ class ParticleFire(Part):
         if number % _SORT_EVERY == 0:
             particles, grid = self.particles, self._gas.grid
             burnt = _SORT_EVERY / self._fps / self._model.burn_time
-            particles.reorder(spatial_order(particles.table, particles.count, grid, burnt))
+            order = spatial_order(particles.table, particles.count, grid, burnt, self._recycler)
+            particles.reorder(order)
         if self._breakup and self is self._first:
             self._breakup.begin_frame()
 
@@ -355,7 +356,7 @@ class ParticleFire(Part):
         table, count, domain = self.particles.table, self.particles.count, self._gas.domain
         opacity = output.opacities(table, count, self._settings["smoke_life"], domain)
         stride = self._stride if volume and not self._settings["all_points"] else 1
-        points = output.pack(table, opacity, stride, domain, self._settings)
+        points = output.pack(table, opacity, stride, domain, self._settings, self._recycler)
         if not volume:
             return points, {}
         return points, self._grids(opacity)

@@ -12,6 +12,7 @@ from ...compute.blocks import BLOCK
 from ...compute.jit import bare_kernel, parallel
 from ...compute.lanes import WIDTH, floor, load, load_vec, store, vec, where
 from ...compute.padding import padded
+from ...compute.recycling import Recycler
 from ...compute.vectors import Record
 from ...physics.gas.interpolation import flat_offsets, grid_coordinates
 from .particle_rows import DEAD, FUEL, GRAIN, POSITION, STATE, TRACER_FUEL, UNBURNT
@@ -23,19 +24,21 @@ _CLASSES = 3
 _SLAB, _PLACE = range(2)
 
 
-def spatial_order(particles: np.ndarray, count: int, grid: Record, burnt: float) -> np.ndarray:
+def spatial_order(
+    particles: np.ndarray, count: int, grid: Record, burnt: float, recycler: Recycler
+) -> np.ndarray:
     """Return the columns of the living particles in their new order.
 
     Until the next sort, the share `burnt` of a particle with grains of the usual size can burn.
     """
     x, y, z = (grid["count"] // _BIN + 1).tolist()
-    keys, blocks = np.empty((2, padded(count)), np.uint32), -(-count // BLOCK)
+    table = recycler.empty("sorting", 4, padded(count)).view(np.uint32)
+    keys, (by_slab, order), blocks = table[:2], table[2:], -(-count // BLOCK)
     counts = np.zeros((blocks, _CLASSES * x + 1), np.uint32)  # The dead come last.
     args = particles, count, grid, np.float32(burnt), keys.view(np.float32), counts
     parallel(_find_keys, blocks, *args, grain=2)
     starts = np.cumsum(np.append(0, counts.sum(axis=0, dtype=np.int64)))
     places = (starts[:-1] + counts.cumsum(axis=0, dtype=np.int64) - counts).astype(np.uint32)
-    by_slab, order = np.empty((2, count), np.uint32)
     parallel(_into_slabs, blocks, keys[_SLAB, :count], places, by_slab, grain=2)
 
     def sort_slabs(start: int, stop: int) -> None:

@@ -7,7 +7,9 @@ voxels and adds the particles to them in order, so the sums do not depend on the
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +26,14 @@ from ...physics.fire.shading import edge_fades, shading_of
 from ...physics.fire.trimming import trimmed
 from ...physics.gas.domain import Domain
 from . import splat_kernels as kernels
+from .runs import RUN
 from .splat_sizes import find_radii
 
-#: Tiles for each thread; and their least and greatest side in voxels. Small ones share many splats.
-_TILES, _MIN_TILE, _MAX_TILE = 3, 12, 64
+#: Tiles for each thread; and the most columns of voxels in a mean tile, which a cache should hold.
+_TILES, _MAX_COLUMNS = 3, 4000
+_MANY_TILES = 24
+#: Roughly, in nanoseconds: a run of particles, a voxel, and what a tile holds up the others by.
+_RUN_COST, _VOXEL_COST, _TILE_COST = 18 * RUN, 2, 12_000
 #: Empty voxels before and after all the splats, between which `breakup` can interpolate.
 _RIM = 1, 2
 
@@ -48,8 +54,8 @@ class Splatter:
 
     def __init__(self, model: FireModel, mass: float, spacing: float, recycler: Recycler) -> None:
         self._model, self._mass, self._spacing, self._recycler = model, mass, spacing, recycler
-        #: Memory for the sums of a tile, for each thread. It is all zeros between tiles.
-        self._spare: list[np.ndarray] = []
+        #: For each thread: work space, and memory for a tile's sums, all zeros between tiles.
+        self._spare: list[tuple[np.ndarray, np.ndarray]] = []
 
     def splat(
         self, particles: np.ndarray, opacity: np.ndarray, domain: Domain, step: Record, upres: int
@@ -75,33 +81,54 @@ class Splatter:
         splats = particles, opacity, radii, bounds, inv_voxel, step, np.float32(1 / area)
         result = self._recycler.empty("splatted", 3, x, y, padded(z))
         marks = np.empty((3, x, y, padded(z) // WIDTH), np.uint32)
-        side = min(max(math.isqrt(x * y // (_TILES * pool.threads_now())), _MIN_TILE), _MAX_TILE)
-        tiles, size = _tiles((x, y, z), side), kernels.sums_shape(side, z)
+        tiles = _tiles(bounds, first, (x, y, z))
+        sizes = kernels.sums_sizes(tiles).tolist()
+        resolving = shading, thin, fades, result, marks
 
         def fill(start: int, stop: int) -> None:
-            memory = self._zeros(math.prod(size))
-            sums, work = memory[: math.prod(size)].reshape(size), kernels.new_table()
-            for tile in tiles[start:stop]:
-                planes = kernels.add_splats(*splats, tile + first, work, sums)
-                kernels.resolve(sums, planes, shading, thin, fades, tile, result, marks)
-            self._spare.append(memory)
+            for n in range(start, stop):
+                memory = self._memory(sizes[n])
+                kernels.fill_tile(tiles[n], first, *memory, *splats, *resolving)
+                self._spare.append(memory)
 
         parallel(fill, len(tiles), grain=1)
         to_world = domain.voxels_to_world(voxel)
         grids = trimmed(result[..., : z - _RIM[1]], first, to_world, marks=marks, bottom=_RIM[0])
         return Splatted(grids, result, first, marks)
 
-    def _zeros(self, size: int) -> np.ndarray:
+    def _memory(self, size: int) -> tuple[np.ndarray, np.ndarray]:
         with contextlib.suppress(IndexError):
-            if len(memory := self._spare.pop()) >= size:
+            if (memory := self._spare.pop())[1].shape[1] >= size:
                 return memory
-        return aligned(2 * size)  # Smoke grows, and pages that are never touched take no memory.
+        # Smoke grows, and pages that are never touched take no memory.
+        return kernels.new_table(), aligned(2, 3 * size)
 
 
-def _tiles(shape: tuple[int, int, int], side: int) -> np.ndarray:
-    """Return the (n, 2, 3) corners of columns that fill a box."""
+def _tiles(bounds: np.ndarray, first: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+    """Return the (n, 2, 3) corners of columns that fill a box, and cost about the same each."""
     x, y, z = shape
-    corners = np.indices((-(-x // side), -(-y // side), 1)).reshape(3, -1).T * side
-    # The middle has the most particles, and so goes first.
-    corners = corners[np.argsort(np.square(2 * corners + side - shape).sum(axis=1))]
-    return np.stack([corners, np.minimum(np.add(corners, (side, side, z)), shape)], axis=1).copy()
+    drawn = bounds[0, 0] <= bounds[1, 0]
+    middles = ((bounds[0, :2] + bounds[1, :2])[:, drawn] / 2 - first[:2, None]).astype(np.int64)
+    columns = np.ravel_multi_index(tuple(middles), (x, y), mode="clip")
+    costs = np.bincount(columns, minlength=x * y).reshape(x, y) * _RUN_COST + z * _VOXEL_COST
+    slabs = costs.sum(axis=1)
+    # Splats that straddle tiles are added in each, so with many threads one each is enough.
+    threads = pool.threads_now()
+    count = min(
+        max(min(_TILES * threads, _MANY_TILES), threads), math.isqrt(slabs.sum() // _TILE_COST) + 1
+    )
+    count = max(count, x * y // _MAX_COLUMNS)
+    strips = math.isqrt(count)
+    tiles = [
+        (left, front, 0, right, back, z)
+        for left, right in _parts(slabs, strips)
+        for front, back in _parts(costs[left:right].sum(axis=0), count // strips)
+    ]
+    return np.array(tiles, np.int64).reshape(-1, 2, 3)
+
+
+def _parts(costs: np.ndarray, count: int) -> Iterable[tuple[int, int]]:
+    """Return up to so many ranges that cover the `costs`, with about as much in each."""
+    sums = costs.cumsum()
+    ends = sums.searchsorted(np.arange(1, count) * (sums[-1] // count)) + 1
+    return itertools.pairwise(sorted({0, *ends.tolist(), len(costs)}))

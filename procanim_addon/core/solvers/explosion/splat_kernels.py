@@ -1,6 +1,6 @@
 """The kernels of `splat`.
 
-A tile's sums are float32 [2, x, y, 2 z]: two planes, in which each voxel has two numbers side by
+A tile's sums are two rows of [x, y, 2 z], its planes, in which each voxel has two numbers side by
 side. The first has the weight and the weighted heat, which is all that plain soot adds. The second
 has how much more soot there is than weight, which for fuel is negative, and the flame.
 """
@@ -37,9 +37,9 @@ from ...compute.padding import padded
 from ...compute.vectors import Lanes, Mask, Record, max_component, triple
 from ...physics.fire.shading import MAX_VALUE, Shading
 from ...physics.gas.interpolation import flat_offsets
-from .coupling import fetch_ahead, has_fuel, soot_pending
+from .coupling import has_fuel, soot_pending
 from .particle_rows import FUEL, FUSE, GRAIN, HEAT, POSITION, PUFF, STATE, UNBURNT
-from .runs import RUN
+from .runs import RUN, fetch_ahead
 
 #: The voxels along Z that lanes hold. Each row of a tile has a margin of as many before it, which
 #: is also the margin after the row before.
@@ -63,13 +63,44 @@ _COLUMNS = RUN + WIDTH
 
 
 def new_table() -> np.ndarray:
-    """Return the work space of `add_splats`."""
+    """Return the work space of `fill_tile`."""
     return aligned(_LISTS + 2 * _KINDS, _COLUMNS)
 
 
-def sums_shape(side: int, depth: int) -> tuple[int, ...]:
-    """Return the shape of the sums of a tile of so many voxels."""
-    return 2, side + 2 * _NARROW, side + 2 * _NARROW, 2 * (_LINE + padded(depth))
+def sums_sizes(tiles: np.ndarray) -> np.ndarray:
+    """Return the length of a plane for each of the tiles (n, 2, 3), which are equally deep."""
+    sides = tiles[:, 1, :2] - tiles[:, 0, :2] + 2 * _NARROW
+    return sides.prod(axis=1) * 2 * (_LINE + padded(int(tiles[0, 1, 2])))
+
+
+@bare_kernel
+def fill_tile(
+    tile: np.ndarray,
+    origin: np.ndarray,
+    work: np.ndarray,
+    sums: np.ndarray,
+    particles: np.ndarray,
+    opacity: np.ndarray,
+    radii: np.ndarray,
+    bounds: np.ndarray,
+    inv_voxel: np.float32,
+    step: Record,
+    inv_area: np.float32,
+    shading: Shading,
+    thin: np.float32,
+    fades: np.ndarray,
+    result: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    """Fill the part of the grids and their `marks` between the two corners of a tile.
+
+    The first voxel of `result` has the index `origin`. `sums` must be zero, and are left so.
+    """
+    pitch = 2 * (_LINE + result.shape[3])
+    strides = (tile[1, 1] - tile[0, 1] + 2 * _NARROW) * pitch, pitch
+    splats = particles, opacity, radii, bounds, inv_voxel, step, inv_area
+    planes = _add_splats(splats, tile, origin, work, sums, strides)
+    _resolve(sums, strides, planes, shading, thin, fades, tile, result, marks)
 
 
 @bare_helper
@@ -113,31 +144,26 @@ def _store_values(
     return bits(fuel | ~(puff == 0.0))
 
 
-@bare_kernel
-def add_splats(
-    particles: np.ndarray,
-    opacity: np.ndarray,
-    radii: np.ndarray,
-    bounds: np.ndarray,
-    inv_voxel: np.float32,
-    step: Record,
-    inv_area: np.float32,
+@bare_helper
+def _add_splats(
+    splats: tuple,
     tile: np.ndarray,
-    work: np.ndarray,
+    origin: np.ndarray,
+    table: np.ndarray,
     sums: np.ndarray,
+    strides: tuple[int, int],
 ) -> int:
-    """Add every particle, in order, to the voxels between the two corners of a tile.
-
-    Returns how many planes it used.
-    """
-    low, high, flat, planes = triple(tile[0]), triple(tile[1]), sums.reshape(2, -1), 1
-    strides = sums.shape[2] * sums.shape[3], sums.shape[3]
-    table, counts = work.reshape((_LISTS + 2 * _KINDS, _COLUMNS)), new_counts(1, 6)[0]
-    lists, along_z = table.view(np.int32), table[_ALONG_Z:].reshape(-1, _NARROW)
+    """Add every particle, in order, to a tile's sums. Return how many planes that used."""
+    particles, opacity, radii, bounds, inv_voxel, step, inv_area = splats
+    low, high, planes = triple(tile[0]) + triple(origin), triple(tile[1]) + triple(origin), 1
+    left, right = tile[0, 0] + origin[0], tile[1, 0] + origin[0]
+    front, back = tile[0, 1] + origin[1], tile[1, 1] + origin[1]
+    counts = new_counts(1, 6)[0]  # Of the lists.
+    lists = table.view(np.int32)
     for run in range(bounds.shape[2]):
-        if (bounds[1, 0, run] < tile[0, 0]) | (bounds[0, 0, run] > tile[1, 0]):
+        if (bounds[1, 0, run] < left) | (bounds[0, 0, run] > right):
             continue
-        if (bounds[1, 1, run] < tile[0, 1]) | (bounds[0, 1, run] > tile[1, 1]):
+        if (bounds[1, 1, run] < front) | (bounds[0, 1, run] > back):
             continue
         for row in range(2 * _KINDS):
             counts[row] = 0
@@ -169,7 +195,12 @@ def add_splats(
                 store(table, _ALONG_X + m, at, _profile(offsets.x + m, inv_radius))
                 store(table, _ALONG_Y + m, at, _profile(offsets.y + m, inv_radius))
             three = _profile(vec(0.0, 1.0, 2.0) + offsets.z, inv_radius)
-            float4.store_rows(along_z, at, three, _profile(offsets.z + 3.0, inv_radius))
+            float4.store_rows(
+                table,
+                (_ALONG_Z * _COLUMNS) // _NARROW + at,
+                three,
+                _profile(offsets.z + 3.0, inv_radius),
+            )
             least = narrow & bits(maximum(spans.x, spans.y) < _NARROW)
             for row in range(2 * _KINDS if others else _KINDS):
                 lanes = (least, narrow & ~least, wide)[row % _KINDS] & (
@@ -180,9 +211,10 @@ def add_splats(
         if counts[_KINDS] + counts[_KINDS + 1] + counts[_KINDS + 2]:
             planes = 2
         for plane in range(planes):
-            _add_narrow(flat, strides, table, plane, 0, counts[_KINDS * plane])
-            _add_narrow(flat, strides, table, plane, 1, counts[_KINDS * plane + 1])
-            _add_wide(flat, strides, table, plane, counts[_KINDS * plane + 2])
+            # Not literals, for each of which the helper would be compiled again.
+            _add_narrow(sums, strides, table, plane, np.int64(0), counts[_KINDS * plane])
+            _add_narrow(sums, strides, table, plane, np.int64(1), counts[_KINDS * plane + 1])
+            _add_wide(sums, strides, table, plane, counts[_KINDS * plane + 2])
     return planes
 
 
@@ -249,9 +281,10 @@ def _parted(sums: np.ndarray, plane: int, at: int) -> tuple[Lanes, Lanes]:
     return firsts, pairwise_add(where(is_first, 0.0, low), where(is_first, 0.0, high))
 
 
-@bare_kernel
-def resolve(
+@bare_helper
+def _resolve(
     sums: np.ndarray,
+    strides: tuple[int, int],
     planes: int,
     shading: Shading,
     thin: np.float32,
@@ -261,18 +294,17 @@ def resolve(
     marks: np.ndarray,
 ) -> None:
     """Turn a tile's sums into that part of the grids and their `marks`, and clear them."""
-    rows, (_, x, y, z) = result.reshape(-1, result.shape[3]), result.shape
-    flat, pitch = sums.reshape(2, -1), sums.shape[3]
+    z = result.shape[3]
     for a in range(tile[1, 0] - tile[0, 0] + 2 * _NARROW):
         for b in range(tile[1, 1] - tile[0, 1] + 2 * _NARROW):
             i, j = tile[0, 0] + a - _NARROW, tile[0, 1] + b - _NARROW
             is_own = tile[0, 0] <= i < tile[1, 0] and tile[0, 1] <= j < tile[1, 1]
-            first = (a * sums.shape[2] + b) * pitch
+            first = a * strides[0] + b * strides[1]
             for k in range(0, z if is_own else 0, WIDTH):
-                weight, heat = _parted(flat, 0, first + 2 * (_LINE + k))
+                weight, heat = _parted(sums, np.int64(0), first + 2 * (_LINE + k))
                 more = flame = splat(0.0)
                 if planes > 1:
-                    more, flame = _parted(flat, 1, first + 2 * (_LINE + k))
+                    more, flame = _parted(sums, np.int64(1), first + 2 * (_LINE + k))
                 shown = load(fades, 2, k) * (fades[0, i] * fades[1, j])
                 soot = (weight + more) * shading.density_scale * shown
                 heat = heat * shown * weight / (weight * weight + thin * thin)
@@ -283,8 +315,8 @@ def resolve(
                     where(flame > shading.min_flame, minimum(flame, 1.0), 0.0),
                 )
                 for grid in range(3):
-                    stream(rows, (grid * x + i) * y + j, k, values[grid])
+                    stream(result[grid, i], j, k, values[grid])
                     marks[grid, i, j, k // WIDTH] = bits(values[grid] > 0.0)
             for plane in range(planes):
-                for at in range(first, first + pitch, WIDTH):
-                    store(flat, plane, at, splat(0.0))
+                for at in range(first, first + strides[1], WIDTH):
+                    store(sums, plane, at, splat(0.0))

@@ -26,6 +26,7 @@ STEP = np.dtype(
         ("gravity", "f4", 3),
         ("soot_count", "f4"),
         ("phase", "f4", 3),  # Of the jitter, and new for each step.
+        ("stages", "i4"),  # Of `motion`'s method. As a constant, each would be compiled apart.
         ("has_colliders", "i4"),
         ("colliders_move", "i4"),
     ],
@@ -44,7 +45,7 @@ def constants(model: FireModel, cell: float, mass: float, spacing: float) -> Rec
     `cell` is a cell's side and `spacing` the gap between particles, in m; `mass` is in kg.
     """
     step, settings = np.zeros(1, STEP)[0], model.settings
-    capacity = settings["heat_capacity"]
+    capacity, step["stages"] = settings["heat_capacity"], 3
     step["soot_yield"], step["soot_count"] = settings["soot_yield"], settings["soot_count"]
     step["drag"], step["ignition_heat"] = model.drag, model.ignition_heat
     step["scatter"], step["life"] = 1.5 * spacing, settings["smoke_life"]

@@ -1,10 +1,12 @@
 """The passes over all particles that threads share, against brute force and one thread."""
 
+import numba
 import numpy as np
 import pytest
 
 from procanim_addon.core.compute import pool
-from procanim_addon.core.solvers.explosion import output, sorting, splat_sizes
+from procanim_addon.core.compute.recycling import Recycler
+from procanim_addon.core.solvers.explosion import output, sampling, sorting, splat_sizes
 from procanim_addon.core.solvers.explosion.particle_rows import DEAD, FUEL, SOOT, STATE, UNBURNT
 from support.emitter_rig import Collider, pose
 from support.explosion_rig import Rig, ball
@@ -18,7 +20,7 @@ def test_the_sort_puts_tracers_first_and_then_goes_by_place():
     bins = np.floor(table[:3] * grid["inv_cell"] / 2).clip(0, (grid["count"][:, None] - 1) // 2)
     wanted = np.lexsort([*bins[::-1], ~tracer])
     assert {DEAD, SOOT, FUEL} == set(table[STATE])
-    found = sorting.spatial_order(particles.table, particles.count, grid, 1e9)
+    found = sorting.spatial_order(particles.table, particles.count, grid, 1e9, Recycler())
     assert np.array_equal(found, wanted[table[STATE, wanted] != DEAD])
 
 
@@ -56,3 +58,29 @@ def test_many_threads_give_the_bits_of_one(breakup, monkeypatch):
         return [each.tobytes() for each in arrays]
 
     assert solved(1) == solved(13)
+
+
+def test_a_run_is_sampled_as_single_lanes_are():
+    @numba.njit
+    def sample(fields, grid, points):
+        sampling.to_velocities(fields, grid, points, 0b1101)
+
+    gas = Rig([ball((0, 0, 2))], adaptive=False).run(3).gas
+    points = np.random.default_rng(0).uniform(-1, 9, (4, 3, 16)).astype(np.float32)
+    wanted = [gas.velocity(each) for each in points]
+    wanted[1] = points[1].copy()
+    sample(gas.fields, gas.grid, points.reshape(12, 16))
+    assert np.array_equal(points, wanted)
+
+
+@pytest.mark.parametrize("scale", [0.3, (6, 0.01, 0.01)], ids=["ball", "needle"])
+def test_a_footprint_has_the_share_of_the_points_in_each_cell(scale):
+    rig = Rig([ball((0, 0, 2))], adaptive=False)
+    gas, [charge] = rig.gas, rig.solver.detonations.charges
+    for at in ((4, 4, 0.1), (3, 4, 2), (3, 4, 2)):
+        matrix = pose(at, (0.3, 0.6, 0.8), scale)
+        points = matrix[:3, :3] @ charge.first_points(2048) + matrix[:3, 3:]
+        counts = np.histogramdd(points.T, gas.domain.shape, [(0, 8)] * 3)[0]
+        found = charge.footprint(matrix, gas, rough=True)
+        assert np.array_equal(found.offsets, gas.offsets(np.argwhere(counts).T))
+        assert found.weights == pytest.approx(counts[counts > 0] / counts.sum())
