@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 
 #: Each block takes the GIL three times, which with many cores sets the pace of `_MANY` particles.
 #: So their blocks are `_WIDE` times as wide. The count decides, as the order of children follows.
-_MANY, _WIDE = 4_000_000, 4
+_MANY, _WIDE = 4_000_000, 3
 
 
 @dataclass(frozen=True)
