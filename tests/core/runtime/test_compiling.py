@@ -64,6 +64,8 @@ def core(tmp_path_factory):
     core = tmp_path_factory.mktemp("copy") / "procanim_addon" / "core"
     shutil.copytree(ROOT / "procanim_addon" / "core", core)
     (core.parent / "__init__.py").touch()
+    with open(core / "runtime" / "compiling" / "crew.py", "a") as crew:
+        crew.write("_PATIENCE_SECONDS = 1e9")  # So that no wait ends by itself.
     (core / "toy").mkdir()
     (core / "toy" / "kernels.py").write_text(KERNELS)
     (core / "runtime" / "compiling" / "kernels.json").write_text(json.dumps(LISTED))
@@ -156,6 +158,21 @@ def test_a_job_takes_over_the_kernel_of_a_compiler_that_is_killed(toy):
     work.close()
     assert (work.returncode, toy.names()) == (0, [*NAMES, "d"])
     assert not Record(toy.kernels).is_done()
+
+
+def test_a_job_does_not_wait_for_a_compiler_of_low_priority(toy):
+    toy.hold("d")
+    preparation = Preparation(toy.kernels, background=True)
+    try:
+        until(lambda: toy.names() == ["d"])
+        work = toy.start()
+        until(lambda: toy.names() == [*NAMES, "d"])
+        toy.free("d")
+        until(lambda: not work.running())
+        work.close()
+    finally:
+        preparation.stop()
+    assert work.returncode == 0
 
 
 def test_a_window_prepares_once_and_gives_way(toy, scene):

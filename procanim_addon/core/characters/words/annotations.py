@@ -46,11 +46,14 @@ class _Labels:
 
 
 def annotate(
-    skeleton: Skeleton, clips: list[Clip], marks: list[Mark], fps: float
+    skeleton: Skeleton, clips: list[Clip], marks: list[Mark], fps: float, wanted: bool = True
 ) -> tuple[list[Clip], list[str]]:
-    """Return the clips with their words, and notices. Frames with no mark are guessed."""
+    """Return the clips with their words, and notices. Frames with no mark are guessed.
+
+    Unless the words are `wanted`, the marks are only checked.
+    """
     marked, whole, notices = _read_marks(clips, marks)
-    if not marked:
+    if not (marked and wanted):
         return [replace(clip, words={}) for clip in clips], notices
     cuts = np.cumsum([len(clip) for clip in clips])[:-1]
     features = Features.of(Body.of_each(skeleton, clips, fps))

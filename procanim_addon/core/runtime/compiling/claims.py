@@ -1,6 +1,7 @@
 """Shares compiling among processes. Whoever holds a kernel's lock compiles it and saves it.
 
-The locks are the operating system's, so a process that is killed leaves none behind.
+The locks are the operating system's, so a process that is killed leaves none behind. A busy
+machine may starve a process of low priority, so those have locks of their own, which bakes ignore.
 """
 
 from __future__ import annotations
@@ -43,10 +44,10 @@ class Variant:
         return bool(saved_size(self.kernel, self.types))
 
     @contextmanager
-    def claim(self) -> Iterator[bool]:
+    def claim(self, low: bool = False) -> Iterator[bool]:
         """Hold its lock, and yield True; or yield False if another process has it."""
         # Machines that share a folder may differ in their processors, so none waits for another.
-        key = f"{platform.node()} {self.kernel.__name__} {self.types}".encode()
+        key = f"{platform.node()} {self.kernel.__name__} {self.types} {low}".encode()
         path = Path(self.kernel.stats.cache_path, f"{hashlib.sha256(key).hexdigest()[:16]}.lock")
         if path in _held:
             yield True
@@ -62,6 +63,11 @@ class Variant:
             _held.discard(path)
             lock.release()
 
+    def is_claimed(self) -> bool:
+        """Return whether another process of normal priority is compiling it."""
+        with self.claim() as is_ours:
+            return not is_ours
+
 
 def variant_of(entry: Entry) -> Variant | None:
     """Import an entry's kernel. Return None if the entry no longer fits it."""
@@ -76,7 +82,8 @@ def variant_of(entry: Entry) -> Variant | None:
 class Backlog:
     """Listed kernels that are yet to be compiled, by this process or another."""
 
-    def __init__(self) -> None:
+    def __init__(self, low: bool = False) -> None:
+        self._low = low
         self._waiting: dict[Entry, Variant] = {}
         self._seen: set[Entry] = set()
         #: The weight of all that were ever waiting, and of those that this process has compiled.
@@ -111,7 +118,9 @@ class Backlog:
         firsts = [entries[0] for entries in modules]
         for entry in (*firsts, *(entry for entries in modules for entry in entries[1:])):
             variant = self._waiting[entry]
-            with variant.claim() as is_ours:
+            if self._low and variant.is_claimed():
+                continue
+            with variant.claim(self._low) as is_ours:
                 if is_ours:
                     del self._waiting[entry]
                     self._last_module = entry.module

@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .claims import Backlog
 
-#: Not the lowest, since a bake in another Blender may be waiting for a kernel.
+#: Not the lowest, so that it still gets on while the machine is busy.
 _NICENESS, _BELOW_NORMAL_PRIORITY_CLASS = 10, 0x4000
 _WAIT_SECONDS = 0.1
 #: Numba keeps all that it has compiled. This weight of kernels comes to about 600 MB.
@@ -48,7 +48,7 @@ def main(order: dict[str, Any]) -> int:
 
     try:
         if "progress" in order:
-            return 0 if _compile_all(Path(order["progress"])) else child_side.RETIRED
+            return 0 if _compile_all(Path(order["progress"]), order["low"]) else child_side.RETIRED
         backlog = Backlog()
         for name in order["groups"]:
             groups.put(name)
@@ -60,7 +60,7 @@ def main(order: dict[str, Any]) -> int:
     return 0
 
 
-def _compile_all(progress: Path) -> bool:
+def _compile_all(progress: Path, low: bool) -> bool:
     """Return True once no kernel is left, or False if a new process should go on."""
     from ..worker import load_solver
     from . import kernel_list
@@ -70,10 +70,8 @@ def _compile_all(progress: Path) -> bool:
     # Python compiles a module on its first import too, which for SciPy takes seconds.
     for kind in {kind for entry in everything for kind in entry.kinds}:
         load_solver(kind)
-    for module in ("scipy.spatial", "scipy.sparse.csgraph"):
-        with suppress(ImportError):
-            importlib.import_module(module)
-    first, rest = Backlog(), Backlog()
+    _import("scipy.spatial", "scipy.sparse.csgraph")
+    first, rest = Backlog(low), Backlog(low)
     first.add(entry for entry in everything if entry.is_early)
     rest.add(entry for entry in everything if not entry.is_early)
     while left := first.left() + rest.left():
@@ -86,7 +84,14 @@ def _compile_all(progress: Path) -> bool:
             gc.freeze()  # So the next collection looks only at what the next kernel leaves.
         else:
             time.sleep(_WAIT_SECONDS)  # Those who have the last ones might yet be killed.
+    _import("scipy.ndimage", "sklearn.svm")  # Last, since no Add button needs them.
     return True
+
+
+def _import(*modules: str) -> None:
+    for module in modules:
+        with suppress(Exception):  # It is for the bake that needs it to report.
+            importlib.import_module(module)
 
 
 def _compile_one(backlog: Backlog) -> bool:

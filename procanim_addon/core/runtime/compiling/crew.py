@@ -20,7 +20,7 @@ from ..child import Child
 from . import compilers, flag, kernel_list, signatures
 from .claims import Backlog, Variant
 
-#: No kernel takes so long, so whoever holds it is suspended or starved.
+#: No kernel takes so long, so whoever holds it is suspended.
 _PATIENCE_SECONDS = 30.0
 _WAIT_SECONDS, _REPORT_SECONDS = 0.02, 0.5
 

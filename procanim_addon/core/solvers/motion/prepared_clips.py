@@ -20,10 +20,12 @@ from .request import MotionRequest
 from .transplanting.transplants import transplanted
 
 
-def annotate_clips(request: MotionRequest, fps: float) -> tuple[list[Clip], list[str]]:
+def annotate_clips(
+    request: MotionRequest, fps: float, wanted: bool = True
+) -> tuple[list[Clip], list[str]]:
     """Return the grounded clips with their words, marked and guessed, and any notices."""
     clips = [preparation.grounded(request.skeleton, clip, fps) for clip in request.clips]
-    return annotate(request.skeleton, clips, request.marks, fps)
+    return annotate(request.skeleton, clips, request.marks, fps, wanted)
 
 
 def prepare_corpus(
@@ -39,7 +41,8 @@ def prepare_corpus(
     `pace` is the mean speed that is asked for, in m/s, or 0 if that is left free.
     """
     skeleton, half = request.skeleton, half_blend(settings, fps)
-    annotated, notices = annotate_clips(request, fps)
+    # Guessing words imports scikit-learn, which takes longer than all the rest of a plain bake.
+    annotated, notices = annotate_clips(request, fps, wanted=bool(demands or request.transplants))
     movements = [Movement(skeleton, preparation.trimmed(skeleton, c), fps) for c in annotated]
     found = locomotion.among(movements)
     verdicts = found.verdicts

@@ -43,7 +43,7 @@ class Corpus:
 
     @staticmethod
     def of(skeleton: Skeleton, clips: list[Clip], fps: float) -> Corpus:
-        starts = np.cumsum([0, *map(len, clips)])
+        starts = np.cumsum([0, *map(len, clips)], dtype=np.int64)
         root = np.concatenate([clip.root for clip in clips])
         rotations = np.concatenate([clip.rotations for clip in clips])
         pose = skeleton.pose(root, rotations)
@@ -65,7 +65,7 @@ class Corpus:
             skeleton=skeleton,
             clips=clips,
             fps=fps,
-            clip=np.repeat(np.arange(len(clips)), np.diff(starts)),
+            clip=np.repeat(np.arange(len(clips), dtype=np.int64), np.diff(starts)),
             starts=starts,
             placements=placements,
             steps=steps,

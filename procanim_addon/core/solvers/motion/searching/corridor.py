@@ -49,7 +49,7 @@ def build_corridor(corpus: Corpus, graph: Graph, costs: Costs, width: int) -> Co
 
 def _blocks(corpus: Corpus, length: int) -> tuple[np.ndarray, np.ndarray]:
     opens = corpus.before % length == 0
-    return np.cumsum(opens) - 1, np.append(np.flatnonzero(opens), len(corpus))
+    return np.cumsum(opens, dtype=np.int64) - 1, np.append(np.flatnonzero(opens), len(corpus))
 
 
 def _best(
