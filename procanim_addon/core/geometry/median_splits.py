@@ -19,7 +19,7 @@ KEY = 3
 
 def median_order(points: np.ndarray) -> np.ndarray:
     """Return an order of `points` (n, 3) in which each node of a BVH is a compact block."""
-    table, order = np.zeros((len(points), 4), np.float32), np.arange(len(points))
+    table, order = np.zeros((len(points), 4), np.float32), np.arange(len(points), dtype=np.int64)
     table[:, :3] = points - points[:1]
     _split_all(table, order, np.empty((64, 2), np.int64))
     return order

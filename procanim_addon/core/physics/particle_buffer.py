@@ -166,7 +166,7 @@ class ParticleBuffer:
             self._allocate(count + count // 2)
             self.table[:, : self.count], self.scratch[:, : self.count] = kept
         self.table[:, used : count + WIDTH], self.scratch[:, used : count + WIDTH] = self._hole, 0
-        self.count = count
+        self.count = int(count)
 
     def _allocate(self, capacity: int) -> None:
         # An odd number of lanes wide, so that the rows fall in different cache sets. Pages that are

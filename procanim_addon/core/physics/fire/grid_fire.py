@@ -150,7 +150,7 @@ class GridFire(Part):
             gas.pressure[IS_GAS],
             np.ascontiguousarray(points, np.float64),
             np.array(list(amounts.values()), np.float32),
-            np.array(list(amounts)),
+            np.array(list(amounts), np.int64),
             _MIN_HEAT,
             _MAX_HEAT,
         )

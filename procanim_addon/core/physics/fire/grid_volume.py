@@ -61,11 +61,11 @@ class GridVolume:
             near, points = self._near(ribbons is None), ribbons.positions() if ribbons else None
             low, high = self._box(near, points, upres, over)
             grid = make_grid(tuple((high - low) * upres), domain.cell / upres, domain.open)
-            fields, start = new_table(grid, len(gas.fields)), np.zeros(3, int)
+            fields, start = new_table(grid, len(gas.fields)), np.zeros(3, np.int64)
             box = tuple(map(slice, low, high))
             near = dilated(near[box], _SPREAD)
             burning = [row for row in (HEAT, self._rows.fuel) if row]
-            rows = np.array(burning if ribbons else range(HEAT, len(fields)))
+            rows = np.array(burning if ribbons else range(HEAT, len(fields)), np.int64)
             args = gas.grid, gas.fields, low, upres, near, rows, self._swirls(upres, seconds)
             SlabExecutor(grid).run(refining.resample, grid["count"][0], fields, *args, cost=5)
             if ribbons and points is not None:
@@ -118,7 +118,7 @@ class GridVolume:
             corners += [np.array([each[end] for each in used]) for end in (0, -1)]
         if points is not None and points.size:
             corners += [end(points, axis=1) // self._gas.domain.cell for end in (np.min, np.max)]
-        cells = np.clip(corners or [np.zeros(3)], 0, near.shape).astype(int)
+        cells = np.clip(corners or [np.zeros(3)], 0, near.shape).astype(np.int64)
         low = np.maximum(cells.min(axis=0) - _SPREAD, 0)
         return low, np.minimum(cells.max(axis=0) + _SPREAD + 1, near.shape)
 

@@ -48,7 +48,7 @@ def boxes_of(values: np.ndarray, first: np.ndarray) -> np.ndarray:
     """Return `Voxels.boxes` for contiguous scalars or vectors that start at the index `first`."""
     (x, y, z), parts = values.shape[:3], 3 if values.ndim == 4 else 1
     rows = values.view(np.uint32).reshape(x, y, z * parts)
-    past = first[0] % _COLUMN, first[1] % _COLUMN
+    past = int(first[0]) % _COLUMN, int(first[1]) % _COLUMN
     boxes = np.zeros(((x + past[0]) // _COLUMN + 1, (y + past[1]) // _COLUMN + 1, 2, 3), np.int64)
     share(_boxes, boxes[..., 0, 0].size, rows, *past, boxes, cost=x * y * (8 + z * parts / 4))
     boxes = boxes[boxes[..., 1, 2] > 0]

@@ -103,7 +103,7 @@ class Gas:
         self._max_reach = advection.max_reach(self.grid)
         self._dirty = self._all_rows[:, ::-1]
         #: Two corners, outside which the last step left every scalar at zero.
-        self.active_box = np.zeros((2, 3), int)
+        self.active_box = np.zeros((2, 3), np.int64)
         self._wind_points: np.ndarray | None = None
         #: The greatest velocity component, in m/s.
         self.max_speed = float(np.abs(self._wind).max())
@@ -156,7 +156,7 @@ class Gas:
         box = window.intersection(window.box_of(other.domain), window.box_of(self.domain))
         if box is None:
             return
-        self.active_box = np.array([(0, 0, 0), self.domain.shape])
+        self.active_box = np.array([(0, 0, 0), self.domain.shape], np.int64)
         for row in range(len(self.fields)):
             faces = box + np.outer((0, 1), np.arange(3) == row)
             kept, given = (g.view(row)[window.slices(faces, g.domain.first)] for g in (self, other))
@@ -381,7 +381,7 @@ class Gas:
         numbers = state["gas.numbers"]
         self._wind, self.max_speed = numbers[:3].copy(), float(numbers[3])
         self._steps = int(numbers[4])
-        self.active_box = numbers[5:].astype(int).reshape(2, 3)
+        self.active_box = numbers[5:].astype(np.int64).reshape(2, 3)
 
 
 def _fill(field: np.ndarray, values: np.ndarray | float) -> None:

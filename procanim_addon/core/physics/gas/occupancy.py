@@ -31,7 +31,8 @@ def occupied(
     """Find the cells where any of some rows is over its threshold in size."""
     x, y, z = domain.shape
     columns, layers = np.zeros((x, y), bool), aligned(x, padded(z))
-    rows, limits = np.array(list(thresholds)), np.array(list(thresholds.values()), np.float32)
+    rows = np.array(list(thresholds), np.int64)
+    limits = np.array(list(thresholds.values()), np.float32)
     SlabExecutor(grid).run(_project, x, fields, rows, limits, columns, layers, cost=0.6)
     counts = layers.sum(axis=0)
     found = [along.nonzero()[0] for along in (columns.any(1), columns.any(0), counts)]
@@ -47,7 +48,8 @@ def occupied_blocks(
     """Return the boxes (n, 2, 3) of the blocks that hold any such cell."""
     x, y, z = domain.shape
     marks = np.zeros((-(-x // BLOCK), -(-y // BLOCK), padded(z) // BLOCK), bool)
-    rows, limits = np.array(list(thresholds)), np.array(list(thresholds.values()), np.float32)
+    rows = np.array(list(thresholds), np.int64)
+    limits = np.array(list(thresholds.values()), np.float32)
     SlabExecutor(grid).run(_mark_blocks, x, fields, rows, limits, marks, cost=0.6)
     return _boxes(domain, np.argwhere(marks))
 

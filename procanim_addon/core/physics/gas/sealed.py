@@ -30,7 +30,7 @@ def sealed_cells(grid: Record, is_gas: np.ndarray) -> np.ndarray:
     is_outside = np.zeros(len(kept), bool)
     for (first, last, count), (low_open, high_open) in zip(ends, grid["open"] > 0, strict=True):
         is_outside |= (first == 0) & low_open | (last == count) & high_open
-    runs = np.arange(1, len(kept) + 1)
+    runs = np.arange(1, len(kept) + 1, dtype=np.int64)
     roots = np.append(_OUTSIDE, np.where(is_outside, _OUTSIDE, runs))
     _connect(roots, np.append(0, np.bincount(rows, minlength=x * y).cumsum()), low, high, y)
     sealed = np.flatnonzero(roots[1:] != _OUTSIDE)

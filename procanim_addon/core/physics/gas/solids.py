@@ -57,7 +57,7 @@ def voxelise(domain: Domain, colliders: Colliders) -> Solids:
     mask = np.zeros(domain.shape, bool)
     moving, displacements = [np.zeros((3, 0), np.int64)], [np.zeros((3, 0), np.float32)]
     for index, record in enumerate(records):
-        low = np.clip(np.floor(record["low"] / domain.cell) - 1, 0, domain.shape).astype(int)
+        low = np.clip(np.floor(record["low"] / domain.cell) - 1, 0, domain.shape).astype(np.int64)
         high = np.clip(np.ceil(record["high"] / domain.cell) + 1, 0, domain.shape).astype(int)
         if (low >= high).any():
             continue

@@ -197,5 +197,5 @@ def routes_from(grid: Grid, field: np.ndarray, points: np.ndarray) -> tuple[np.n
     """Return `route_at` for points (n, 3): lengths (n,) and directions (n, 2)."""
     count, points = len(points), np.ascontiguousarray(points, float)
     lengths, directions = np.empty(count, np.float32), np.empty((count, 2), np.float32)
-    read(0, count, grid, field, points, np.arange(count), lengths, directions)
+    read(0, count, grid, field, points, np.arange(count, dtype=np.int64), lengths, directions)
     return lengths, directions

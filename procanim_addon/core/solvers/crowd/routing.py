@@ -258,6 +258,7 @@ class Routes:
             region = terrain.locate_goal(self._goals[goal], self._solved_for[goal])
             self._fields[goal] = marching.march(terrain.grid, cost, region)
         way = way or Guidance(np.empty((count, 2), np.float32), np.empty(count, np.float32))
+        chosen = np.asarray(chosen, np.int64)
         tables = terrain.grid, self._fields[goal], position, chosen, way.distance, way.direction
         parallel(marching.read, len(chosen), *tables, grain=512)
         return way

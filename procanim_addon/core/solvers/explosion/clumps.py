@@ -48,7 +48,8 @@ class Burst:
             grains = clumping * octave.grain * (2 * numbers[3] - 1)
             clumps.append(np.vstack([seeds, clumping * extra, grains]))
         self._charge, self._centre, self._radius = charge, centre.astype(np.float32), radius
-        self._clumps, self._ends = np.ascontiguousarray(np.hstack(clumps), np.float32), ends
+        self._clumps = np.ascontiguousarray(np.hstack(clumps), np.float32)
+        self._ends = np.asarray(ends, np.int64)
 
     def of(self, points: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the velocities (3, n), in throw speeds, and grain sizes of fuel at `points`."""

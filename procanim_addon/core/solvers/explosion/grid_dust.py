@@ -28,7 +28,7 @@ class GridDust(Part):
         """Mark as dust the smoke of `area` m² that was added at each of `points` (3, n)."""
         gas, points = self._gas, np.ascontiguousarray(points, np.float64)
         amounts = np.full((1, points.shape[1]), area / gas.domain.cell**3, np.float32)
-        rows = np.array([self._row])
+        rows = np.array([self._row], np.int64)
         deposit(gas.grid, gas.fields, gas.pressure[IS_GAS], points, amounts, rows, 0.0, 0.0)
 
     def before_step(self, step: Step) -> None:

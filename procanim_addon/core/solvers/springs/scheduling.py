@@ -80,7 +80,8 @@ class Schedule:
         self._pieces, self._preludes = pieces, list(preludes.values())
         ranks = {number: rank for rank, number in enumerate(preludes)}
         counts = enumerate(len(piece.model.patches) // 2 for piece in pieces)
-        self._patches = np.array([(i, p, ranks.get(i, -1)) for i, n in counts for p in range(n)])
+        patches = [(i, p, ranks.get(i, -1)) for i, n in counts for p in range(n)]
+        self._patches = np.array(patches, np.int64)
         self._piece_table = pack(pieces, blanks.PIECE)
         self._prelude_table = pack(self._preludes, blanks.FINE) if preludes else None
         #: The latest contacts, and a table of them.
