@@ -1,12 +1,14 @@
-"""Build ProcAnim's extension zips into dist/, or build one and install it into Blender."""
+"""Build ProcAnim's zips and their extension repository in dist/, or install one into Blender."""
 
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 
-from tooling import ROOT, blenders, errors, extension, validation, wheels
+from tooling import ROOT, blenders, errors, extension, extension_cli, repository, wheels
 from tooling.errors import UsageError
+from tooling.extension_cli import ExtensionCli
 from tooling.wheels import Target
 
 
@@ -33,24 +35,36 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def build(target: Target, folder: Path, validator: list[str]) -> Path:
+def build_zip(target: Target, folder: Path, cli: ExtensionCli) -> Path:
     """Build one zip. It gets its final name only once Blender has accepted it."""
-    path = folder.resolve() / extension.zip_name(target)
-    unchecked = path.with_suffix(".unchecked.zip")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path = folder / extension.zip_name(target)
+    unchecked = folder / f".{path.name}"  # The index passes over such a name.
     try:
         extension.write_zip(unchecked, target, wheels.fetch(target))
-        validation.validate(unchecked, validator)
+        cli.validate(unchecked)
         unchecked.replace(path)
     finally:
         unchecked.unlink(missing_ok=True)
+    repository.set_aside_other_versions(folder, target)
     print(f"Built {path} ({path.stat().st_size / 1e6:.0f} MB)", flush=True)
     return path
 
 
+def build(targets: list[Target], folder: Path, cli: ExtensionCli) -> list[Path]:
+    """Build the zips, and index them with those that the folder has for other targets."""
+    folder = folder.resolve()
+    repository.require_usable(folder)
+    sys.path[:0] = map(str, wheels.fetch(targets[0], names=wheels.MARKDOWN))
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [build_zip(target, folder, cli) for target in targets]
+    cli.write_index(folder)
+    print(f"Blender can subscribe to {folder / repository.INDEX}", flush=True)
+    return paths
+
+
 def install(given: str | None, folder: Path) -> None:
     blender = blenders.require(given)
-    path = build(blender.target, folder, validation.validator(blender))
+    (path,) = build([blender.target], folder, extension_cli.find(blender))
     blenders.install(blender, path)
     print(
         f"ProcAnim is installed and enabled in Blender {blender.version} ({blender.program}). "
@@ -70,9 +84,7 @@ def main() -> int:
         return 0
     targets = wheels.targets(options.platform, options.python)
     blender = blenders.require(options.blender) if options.blender else blenders.find()
-    validator = validation.validator(blender)
-    for target in targets:
-        build(target, options.output, validator)
+    build(targets, options.output, extension_cli.find(blender))
     return 0
 
 

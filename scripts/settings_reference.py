@@ -70,7 +70,7 @@ def reference() -> str:
     lines = [_INTRODUCTION]
     for kind in KINDS.values():
         for group in kind.groups:
-            title = f"### {group}" if group else f"## {kind.name.title()}"
+            title = f"### {kind.name.title()}: {group}" if group else f"## {kind.name.title()}"
             lines += _table(title, (s for s in kind.settings.values() if s.group == group))
     lines += _table("## Charge", charge.SETTINGS.values())
     lines += _table("## Source", source.SETTINGS.values())

@@ -15,7 +15,7 @@ from ..blender.scene import colliders as collider_store
 from ..blender.scene import properties
 from ..blender.scene import sources as source_store
 from ..core.solvers.registry import KINDS
-from . import background, kinds, sources
+from . import background, kinds, manual, sources
 from .colliders import operators, outline
 from .colliders import panels as collider_panels
 from .curves import operators as curve_operators
@@ -55,6 +55,7 @@ def register() -> None:
             adapter.register()
             undo.callback(adapter.unregister)
         for module in (
+            manual,
             setup_operators,
             bake_operators,
             operators,

@@ -66,6 +66,19 @@ class Panel:
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "ProcAnim"
+    layout: Any
+    #: Its page in docs/, as NAME or NAME#ANCHOR.
+    manual_page: str
+
+    def draw_header_preset(self, _: bpy.types.Context) -> None:
+        manual_button(self.layout, self.manual_page)
+
+
+def manual_button(layout: bpy.types.UILayout, page: str, text: str = "") -> None:
+    """Draw the button that opens a page of the manual. Without text it is a faint icon."""
+    row = layout.row()
+    row.active = bool(text)
+    row.operator("procanim.open_manual", text=text, icon="QUESTION", emboss=bool(text)).page = page
 
 
 def not_rendering(operator: type[bpy.types.Operator]) -> bool:

@@ -87,6 +87,7 @@ class PROCANIM_OT_remove_source(Operator, bpy.types.Operator):
 
 class PROCANIM_PT_sources(Panel, bpy.types.Panel):
     bl_label = "Sources"
+    manual_page = "sources"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -157,6 +158,7 @@ def _group_panel(group: str) -> type:
         "bl_label": group,
         "bl_parent_id": PROCANIM_PT_sources.__name__,
         "bl_options": {"DEFAULT_CLOSED"},
+        "manual_page": "sources#what-it-gives",
         "poll": classmethod(lambda _, context: sources.is_marked(context.object)),
         "draw": lambda self, context: _draw_settings(self.layout, context.object, group),
     }

@@ -1,4 +1,4 @@
-"""Helpers of run.py, test.py and build.py. They use Python 3.8's standard library alone."""
+"""Helpers of run.py, test.py and build.py. All but `manual` need only Python 3.8's own library."""
 
 from pathlib import Path
 

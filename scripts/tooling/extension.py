@@ -21,8 +21,8 @@ def manifest_field(name: str) -> str:
     return str(re.findall(rf'^{name} = "([^"]+)"', text, re.MULTILINE)[0])
 
 
-def zip_name(target: Target) -> str:
-    return f"{manifest_field('id')}-{manifest_field('version')}-{target}.zip"
+def zip_name(target: Target, version: str = "") -> str:
+    return f"{manifest_field('id')}-{version or manifest_field('version')}-{target}.zip"
 
 
 def manifest_for(target: Target, wheels: list[Path]) -> str:
@@ -48,6 +48,8 @@ def source_files() -> dict[str, Path]:
 
 def write_zip(path: Path, target: Target, wheels: list[Path]) -> None:
     """Write the zip. Its dates and modes are fixed, so the same sources give the same bytes."""
+    from . import manual  # Only now has build.py fetched what that imports.
+
     with zipfile.ZipFile(path, "w") as archive:
 
         def add(name: str, data: bytes, compression: int = zipfile.ZIP_DEFLATED) -> None:
@@ -58,6 +60,8 @@ def write_zip(path: Path, target: Target, wheels: list[Path]) -> None:
         add(MANIFEST, manifest_for(target, wheels).encode())
         for name, source in source_files().items():
             add(name, source.read_bytes())
+        for name, data in manual.files().items():
+            add(f"manual/{name}", data)
         for wheel in wheels:
             add(f"wheels/{wheel.name}", wheel.read_bytes(), zipfile.ZIP_STORED)
     size = path.stat().st_size

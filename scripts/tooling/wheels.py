@@ -16,6 +16,8 @@ BUNDLED = (
     *("numba", "llvmlite", "scipy"),
     *("scikit-learn", "joblib", "cloudpickle", "narwhals", "threadpoolctl"),
 )
+#: What makes the HTML manual. It is pure Python, and runs straight from its wheels.
+MARKDOWN = ("markdown-it-py", "mdit-py-plugins", "mdurl")
 CACHE = ROOT / "build" / "wheels"
 PYTHONS = ("3.11", "3.13")
 
@@ -62,20 +64,20 @@ def targets(platform: str | None = None, python: str | None = None) -> list[Targ
     return [target for target in every if target not in WITHOUT_WHEELS]
 
 
-def pins() -> dict[str, str]:
-    """Return the version of each bundled package, as pyproject.toml pins it."""
+def pins(names: tuple[str, ...] = BUNDLED) -> dict[str, str]:
+    """Return the version of each package, as pyproject.toml pins it."""
     # A pattern rather than tomllib, which Python 3.8 lacks.
     text = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     pinned = dict(re.findall(r'"([\w-]+)==([\w.]+)"', text))
-    return {name: pinned[name] for name in BUNDLED}
+    return {name: pinned[name] for name in names}
 
 
-def fetch(target: Target, cache: Path = CACHE) -> list[Path]:
+def fetch(target: Target, cache: Path = CACHE, names: tuple[str, ...] = BUNDLED) -> list[Path]:
     """Return the wheels for `target`, downloading those that are not in the cache."""
     check_supported(target)
     folder = cache / str(target)
     paths = []
-    for name, version in pins().items():
+    for name, version in pins(names).items():
         cached = next(folder.glob(f"{name.replace('-', '_')}-{version}-*.whl"), None)
         paths.append(cached or download(f"{name}=={version}", target, folder))
     return paths

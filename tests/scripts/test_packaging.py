@@ -14,37 +14,24 @@ import zipfile
 import pytest
 from packaging.requirements import Requirement
 
-from scripts.tooling import ROOT, blenders, environment, extension, pythons, validation, wheels
+from scripts.tooling import (
+    ROOT,
+    blenders,
+    environment,
+    extension,
+    extension_cli,
+    manual,
+    pythons,
+    wheels,
+)
 from scripts.tooling.errors import SetupError, UsageError
 from scripts.tooling.wheels import Target
+from support.stand_in_wheels import PUBLISHED_TAGS, cached_wheels
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses shell scripts")
 
 LINUX = Target("linux-x64", "3.13")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-
-# The tags as Numba publishes them. The Linux ones are compound, which a filter could trip on.
-PUBLISHED_TAGS = {
-    "linux-x64": "manylinux_2_27_x86_64.manylinux_2_28_x86_64",
-    "linux-arm64": "manylinux_2_27_aarch64.manylinux_2_28_aarch64",
-    "windows-x64": "win_amd64",
-    "windows-arm64": "win_arm64",
-    "macos-arm64": "macosx_12_0_arm64",
-}
-COMPILED = ("numba", "llvmlite", "scipy", "scikit-learn")
-
-
-def cached_wheels(cache, target):
-    folder = cache / str(target)
-    folder.mkdir(parents=True)
-    python = "cp" + target.python.replace(".", "")
-    for name, version in wheels.pins().items():
-        compiled = f"{python}-{python}-{PUBLISHED_TAGS[target.platform]}"
-        tags = compiled if name in COMPILED else "py3-none-any"
-        path = folder / f"{name.replace('-', '_')}-{version}-{tags}.whl"
-        with zipfile.ZipFile(path, "w") as wheel:
-            wheel.writestr(f"{name}/__init__.py", "")
-    return wheels.fetch(target, cache)
 
 
 def preset_names():
@@ -57,7 +44,7 @@ def run(*command, **options):
 
 @pytest.fixture(scope="module")
 def validator():
-    return validation.wheel_validator(sys.executable)
+    return extension_cli.of_wheel(sys.executable)
 
 
 def test_the_scripts_and_pyproject_agree():
@@ -82,7 +69,7 @@ def test_the_zip_has_the_layout_and_manifest_that_blender_needs(tmp_path, valida
     bundled = cached_wheels(tmp_path, LINUX)
     path = tmp_path / extension.zip_name(LINUX)
     extension.write_zip(path, LINUX, bundled)
-    validation.validate(path, validator)
+    validator.validate(path)
 
     with zipfile.ZipFile(path) as archive:
         names = set(archive.namelist())
@@ -91,11 +78,21 @@ def test_the_zip_has_the_layout_and_manifest_that_blender_needs(tmp_path, valida
             wheel.read_bytes() for wheel in bundled
         ]
     assert {"__init__.py", "core/__init__.py", "LICENSE"} | preset_names() <= names
+    assert {"manual/index.html", "manual/docs/flock.html"} <= names
     assert not [name for name in names if "__pycache__" in name or "numpy" in name]
     assert path.name == f"procanim-{manifest['version']}-linux-x64-py3.13.zip"
     assert manifest["blender_version_min"] == "4.3.0"
     assert manifest["platforms"] == ["linux-x64"]
-    assert list(manifest["permissions"]) == ["files"]
+    assert list(manifest["permissions"]) == ["files", "network"]
+
+
+def test_the_manifest_credits_each_bundled_package_with_its_own_licence():
+    lines = tomllib.loads((ROOT / extension.MANIFEST).read_text())["copyright"][1:]
+    credits = (line.removesuffix(")").rpartition("(")[2].split(", ") for line in lines)
+    credited = {name.lower(): licence for name, licence in credits}
+    assert set(credited) == set(wheels.BUNDLED)
+    for name, licence in credited.items():
+        assert importlib.metadata.metadata(name).get("License-Expression", licence) == licence
 
 
 def test_the_validator_rejects_a_bad_manifest(tmp_path, validator):
@@ -104,11 +101,11 @@ def test_the_validator_rejects_a_bad_manifest(tmp_path, validator):
         manifest = extension.manifest_for(LINUX, []).replace('"Physics"', '"Phyzics"')
         archive.writestr("blender_manifest.toml", manifest)
     with pytest.raises(SetupError, match="Phyzics"):
-        validation.validate(tmp_path / "bad.zip", validator)
+        validator.validate(tmp_path / "bad.zip")
 
 
 def test_blender_accepts_each_zips_wheels_for_its_own_platform_and_python(tmp_path, validator):
-    blender = runpy.run_path(validator[1])
+    blender = runpy.run_path(validator.command[1])
     accepted = blender["paths_filter_wheels_by_platform"]
     for target in wheels.targets():
         names = [wheel.name for wheel in cached_wheels(tmp_path, target)]
@@ -208,13 +205,14 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-def test_the_wheel_has_one_package_with_the_presets_inside(wheel):
+def test_the_wheel_has_one_package_with_the_presets_and_the_manual_inside(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = set(archive.namelist())
     metadata = f"procanim-{extension.manifest_field('version')}.dist-info"
     assert {name.split("/")[0] for name in names} == {"procanim_addon", metadata}
     assert "procanim_addon/presets/flock/murmuration.toml" in names
     assert {f"procanim_addon/{name}" for name in preset_names()} <= names
+    assert {f"procanim_addon/manual/{name}" for name in manual.files()} <= names
 
 
 def test_an_installed_wheel_lists_its_presets_outside_the_checkout(wheel, tmp_path):

@@ -48,3 +48,11 @@ def drawn(class_name):
             stand_in.draw_with = cls.draw_with.__get__(stand_in)
         cls.draw(stand_in, context)
     return calls
+
+
+def drawn_header(class_name):
+    """Return the calls that a panel makes at the right of its header."""
+    cls, calls = getattr(bpy.types, class_name), []
+    page = getattr(cls, "manual_page", None)
+    cls.draw_header_preset(SimpleNamespace(layout=_Layout(calls), manual_page=page), _Context())
+    return calls

@@ -74,6 +74,12 @@ def for_scheduler(scheduler: str | None) -> Iterator[Executor]:
 @contextmanager
 def on_cluster(scheduler: str) -> Iterator[Cluster]:
     """Connect to a Dask scheduler, and yield its cluster."""
+    # The preference binds extensions. The `procanim` command has no preferences to turn it on in.
+    if ADDON.startswith("bl_ext.") and not bpy.app.online_access:
+        raise InputError(
+            "A scheduler is reached over the network, and Blender is offline. Start Blender with "
+            "--online-mode, or turn on Allow Online Access in Preferences > System > Network."
+        )
     if not bpy.data.filepath:
         raise InputError(
             "The workers cannot see a file that is not saved. Save it on storage that they share."

@@ -57,3 +57,8 @@ def unsaved_bakes() -> Path:
     It is not Blender's temporary folder, which is gone by the time an autosave is recovered.
     """
     return _working_folder("unsaved")
+
+
+def manual_link() -> Path:
+    """Return the file through which the browser reaches a section of the manual."""
+    return _working_folder("manual.html")

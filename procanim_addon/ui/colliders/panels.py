@@ -13,6 +13,7 @@ from ..base import Panel, paragraph
 
 class PROCANIM_PT_colliders(Panel, bpy.types.Panel):
     bl_label = "Colliders"
+    manual_page = "colliders"
 
     def draw(self, context: bpy.types.Context) -> None:
         row = self.layout.row(align=True)

@@ -67,6 +67,7 @@ class ProcAnimSelectedCurves(bpy.types.PropertyGroup):
 class PROCANIM_PT_curve(Panel, bpy.types.Panel):
     bl_space_type = "GRAPH_EDITOR"
     bl_label = "Curve Type"
+    manual_page = "curves"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -109,6 +110,7 @@ def _draw_continuity(layout: bpy.types.UILayout, info: api.CurveInfo) -> None:
 class PROCANIM_PT_object_curves(Panel, bpy.types.Panel):
     bl_label = "Curves"
     bl_order = 5
+    manual_page = "curves"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -66,6 +66,7 @@ class PROCANIM_PT_film(Panel, bpy.types.Panel):
     bl_label = "Film"
     bl_order = 12
     bl_options = {"DEFAULT_CLOSED"}
+    manual_page = "film"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, stored = self.layout, context.scene.procanim_film
@@ -108,6 +109,7 @@ class PROCANIM_PT_film(Panel, bpy.types.Panel):
 class PROCANIM_PT_film_sound(Panel, bpy.types.Panel):
     bl_label = "Sound"
     bl_parent_id = "PROCANIM_PT_film"
+    manual_page = "film"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, stored = self.layout, context.scene.procanim_film
@@ -127,6 +129,7 @@ class PROCANIM_PT_film_sound(Panel, bpy.types.Panel):
 class PROCANIM_PT_film_format(Panel, bpy.types.Panel):
     bl_label = "Format"
     bl_parent_id = "PROCANIM_PT_film"
+    manual_page = "film#frame-rate-and-shape"
 
     def draw(self, context: bpy.types.Context) -> None:
         column, stored = labelled_column(self.layout), context.scene.procanim_film

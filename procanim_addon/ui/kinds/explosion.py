@@ -122,6 +122,7 @@ class PROCANIM_OT_march_volumes(Operator, bpy.types.Operator):
 
 class PROCANIM_PT_charges(Panel, bpy.types.Panel):
     bl_label = "Charges"
+    manual_page = "explosion#charges"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -192,6 +192,7 @@ class PROCANIM_PT_publish(Panel, bpy.types.Panel):
     bl_label = "Publish"
     bl_order = 11
     bl_options = {"DEFAULT_CLOSED"}
+    manual_page = "publishing"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, chosen, obj = self.layout, context.scene.procanim_publish, context.object

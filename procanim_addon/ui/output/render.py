@@ -107,6 +107,7 @@ class PROCANIM_OT_cancel_render(Operator, bpy.types.Operator):
 class PROCANIM_PT_video(Panel, bpy.types.Panel):
     bl_label = "Video"
     bl_order = 10
+    manual_page = "baking#render-video"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, video = self.layout, context.scene.procanim_video

@@ -8,7 +8,7 @@ from ...blender.base import user_folders
 from ...blender.kinds import panel_hooks
 from ...core.pipeline import presets
 from ...core.solvers.registry import KINDS
-from ..base import OnSimulation
+from ..base import OnSimulation, manual_button
 
 _COLUMN_ROWS = 12
 
@@ -81,6 +81,7 @@ class PROCANIM_PT_presets(bpy.types.Panel):
             if not presets.is_built_in(path):
                 row.operator("procanim.delete_preset", text="", icon="REMOVE").preset = name
         self.layout.operator("procanim.save_preset", text="Save Preset…", icon="ADD")
+        manual_button(self.layout, "baking#presets", text="Manual")
 
 
 def _in_add_menu(menu: bpy.types.Menu, _: bpy.types.Context) -> None:

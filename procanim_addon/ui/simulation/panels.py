@@ -22,7 +22,8 @@ from ...core.base.settings import OBJECTS, POINTERS, RAMPS, Setting
 from ...core.cache.manifest import EditedManifest
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
-from ..base import OnSimulation, Panel, labelled, paragraph, progress_bar
+from ..base import OnSimulation, Panel, labelled, manual_button, paragraph, progress_bar
+from ..manual import group_page
 from . import live, running, status_cache, takes
 
 Layout: TypeAlias = bpy.types.UILayout
@@ -62,6 +63,7 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
         if (percent := preparing.percent()) is not None:
             self.layout.active = False
             self.layout.label(text=f"Preparing {percent}%  ")
+        manual_button(self.layout, "baking")
 
     def draw(self, context: bpy.types.Context) -> None:
         layout = self.layout
@@ -107,9 +109,10 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
     def draw_header(self, context: bpy.types.Context) -> None:
         self.layout.label(text=context.object.name)
 
-    def draw_header_preset(self, _: bpy.types.Context) -> None:
+    def draw_header_preset(self, context: bpy.types.Context) -> None:
         self.layout.emboss = "NONE"
         row = self.layout.row(align=True)
+        manual_button(row, context.object.procanim.kind)
         row.popover("PROCANIM_PT_presets", text="", icon="PRESET")
         row.operator("procanim.remove", text="", icon="X")
 
@@ -307,6 +310,7 @@ def _sub_panel(kind: Kind, group: str) -> type:
 
     members: dict[str, Any] = {"bl_label": group, "bl_parent_id": "PROCANIM_PT_simulation"}
     members |= {"bl_options": {"DEFAULT_CLOSED"}, "poll": classmethod(poll), "draw": draw}
+    members["manual_page"] = group_page(kind.name, group)
     name = f"PROCANIM_PT_{kind.name}_{group.lower().replace(' ', '_')}"
     return type(name, (Panel, bpy.types.Panel), members)
 

@@ -113,6 +113,7 @@ class PROCANIM_PT_takes(Panel, bpy.types.Panel):
     bl_label = "Takes"
     bl_parent_id = "PROCANIM_PT_simulation"
     bl_options = {"DEFAULT_CLOSED"}
+    manual_page = "cache#takes"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

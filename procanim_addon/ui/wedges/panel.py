@@ -129,6 +129,7 @@ class PROCANIM_PT_wedge(Panel, bpy.types.Panel):
     bl_label = "Wedge"
     bl_order = 8
     bl_options = {"DEFAULT_CLOSED"}
+    manual_page = "wedges"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, stored = self.layout, context.scene.procanim_wedge

@@ -80,6 +80,7 @@ class PROCANIM_PT_promoted_agents(Panel, bpy.types.Panel):
     bl_label = "Promoted Agents"
     bl_parent_id = "PROCANIM_PT_simulation"
     bl_options = {"DEFAULT_CLOSED"}
+    manual_page = "crowd#promoted-agents"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

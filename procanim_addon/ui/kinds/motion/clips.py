@@ -71,6 +71,7 @@ class PROCANIM_PT_clips(Panel, bpy.types.Panel):
     """Train and its guesses are a child of this panel."""
 
     bl_label = "Clips"
+    manual_page = "motion#your-own-rig"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -96,6 +96,7 @@ class PROCANIM_OT_show_guess(_OnClips, bpy.types.Operator):
 class PROCANIM_PT_guesses(Panel, bpy.types.Panel):
     bl_label = "Guesses"
     bl_parent_id = "PROCANIM_PT_clips"
+    manual_page = "motion#words"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -125,6 +125,7 @@ def _draw_outcome(layout: Layout, context: bpy.types.Context, outcome: Outcome) 
 
 class PROCANIM_PT_motion_constraints(_OfCharacter, bpy.types.Panel):
     bl_label = "Constraints"
+    manual_page = "motion#constraints"
 
     def draw_with(self, context: bpy.types.Context, report: api.Report | None) -> None:
         outcomes = report.outcomes if report else []
@@ -148,6 +149,7 @@ class PROCANIM_PT_motion_constraints(_OfCharacter, bpy.types.Panel):
 
 class PROCANIM_PT_motion_transplants(_OfCharacter, bpy.types.Panel):
     bl_label = "Transplants"
+    manual_page = "motion#words"
 
     def draw_with(self, context: bpy.types.Context, report: api.Report | None) -> None:
         for index, row in enumerate(transplants.rows(context.object)):
@@ -167,6 +169,7 @@ class PROCANIM_PT_motion_transplants(_OfCharacter, bpy.types.Panel):
 class PROCANIM_PT_motion_report(_OfCharacter, bpy.types.Panel):
     bl_label = "Report"
     bl_options = set()
+    manual_page = "motion#when-it-looks-wrong"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

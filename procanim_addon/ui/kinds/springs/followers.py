@@ -69,6 +69,7 @@ class PROCANIM_OT_unfollow(Operator, bpy.types.Operator):
 
 class PROCANIM_PT_follower(Panel, bpy.types.Panel):
     bl_label = "Follower"
+    manual_page = "following"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
