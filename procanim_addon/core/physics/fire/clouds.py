@@ -118,6 +118,7 @@ class Clouds:
         cut = self._trail_cut(parent, now)
         if not (cut or looks) or not len(boxes := np.vstack([now.boxes, self._blocks(parent)])):
             return
+        boxes = np.asfortranarray(boxes)  # As `tiling.tiles` would.
         if cut:
             regions = tiling.halves(tiling.EVERYWHERE, *cut)
             held = [(each, boxes[tiling.holds(each, boxes.mean(axis=1))]) for each in regions]

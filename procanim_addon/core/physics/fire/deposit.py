@@ -6,11 +6,15 @@ import math
 
 import numpy as np
 
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lanes import WIDTH, load_vec, splat, store
 from ...compute.vectors import Record
 from ..gas.layout import HEAT
+from ..gas.slab_executor import grain_of
 from ..turbulence import turbulence
+
+#: Nanoseconds to spread one point.
+_COST = 30
 
 
 @bare_helper
@@ -22,7 +26,6 @@ def _sides(grid: Record, along: float, axis: int) -> tuple[tuple[int, int], tupl
     return offsets, (1 - (along - low), along - low)
 
 
-@bare_kernel
 def deposit(
     grid: Record,
     fields: np.ndarray,
@@ -38,7 +41,34 @@ def deposit(
     A point that is outside the grid, or has only solid cells round it, gives nothing. Heat is not
     driven beyond its limits.
     """
+    if not points.size:
+        return
+    ends = (float(end.reduce(points[0]) * grid["inv_cell"]) for end in (np.fmin, np.fmax))
+    low, high = (int(min(end, grid["count"][0] - 1)) if end > 0 else 0 for end in ends)
+    low, high = max(low - 1, 0), high + 2
+    args = low, grid, fields, is_gas, points, amounts, rows, min_heat, max_heat
+    parallel(_deposit, high - low, *args, grain=grain_of(_COST * points.shape[1] / (high - low)))
+
+
+@bare_kernel
+def _deposit(
+    start: int,
+    stop: int,
+    low: int,
+    grid: Record,
+    fields: np.ndarray,
+    is_gas: np.ndarray,
+    points: np.ndarray,
+    amounts: np.ndarray,
+    rows: np.ndarray,
+    min_heat: float,
+    max_heat: float,
+) -> None:
+    """Do that in some slabs, counted from `low`. Each cell takes its points in their order."""
+    first, last = low + start, low + stop
     for n in range(points.shape[1]):
+        if not first - 0.5 <= points[0, n] * grid.inv_cell <= last + 0.5:
+            continue
         inside, total = True, 0.0
         for axis in range(3):
             inside &= -0.5 <= points[axis, n] * grid.inv_cell <= grid.count[axis] + 0.5
@@ -54,6 +84,8 @@ def deposit(
                 weight = (u[a] * v[b] * w[c] + 1e-9) * (is_gas[at] if grid.has_solids else 1)
                 if not adding:
                     total += weight
+                    continue
+                if not first * grid.stride[0] <= x[a] < last * grid.stride[0]:
                     continue
                 weight /= total
                 for index in range(len(rows)):

@@ -38,16 +38,20 @@ def dissolve(
 ) -> None:
     """Thin out a grid on the whole domain's voxels, in place. A loop repeats after `lap` s."""
     whole, voxel = domain.whole, float(np.linalg.norm(density.to_world[:3, 0]))
-    counts = np.rint(whole.size / voxel).astype(int)
-    for axis, side in np.argwhere(whole.open) if fade else ():
-        reach, limit = _TOP if (axis, side) == (2, 1) else _SIDE
-        share, count = fade_shares(whole, max(fade, min(reach * fade, limit)))[axis], counts[axis]
-        depth = float(share * count)
-        box = np.array([density.first, np.add(density.first, density.values.shape)])
-        ends = (count - int(depth), count) if side else (0, int(depth))
-        box[:, axis] = np.clip(box[:, axis], *ends)
-        if (box[0] >= box[1]).any():
+    counts = np.rint(whole.size / voxel).astype(int).tolist()
+    sides, tops = (
+        fade_shares(whole, max(fade, min(reach * fade, limit))).tolist()
+        for reach, limit in (_SIDE, _TOP)
+    )
+    for axis, side in np.argwhere(whole.open).tolist() if fade and density.values.size else ():
+        count, first = counts[axis], density.first[axis]
+        depth = (tops if (axis, side) == (2, 1) else sides)[axis] * count
+        low, high = (count - int(depth), count) if side else (0, int(depth))
+        low, high = max(low, first), min(high, first + density.values.shape[axis])
+        if low >= high:
             continue
+        box = np.array([density.first, np.add(density.first, density.values.shape)])
+        box[:, axis] = low, high
         along = np.arange(*box[:, axis], dtype=np.float32) + np.float32(0.5)
         inward = (np.float32(count) - along if side else along) / np.float32(depth)
         lifetime = _LIFETIME * (depth * voxel) ** 0.5

@@ -69,7 +69,8 @@ def _hot_points(heat: Voxels, stride: int, least: float) -> np.ndarray:
     """Return the hot voxels among those whose indices are multiples of `stride`."""
     x, y, z = skipped = np.negative(heat.first) % stride
     hot = heat.values[x::stride, y::stride, z::stride] > least
-    return np.argwhere(hot) * stride + skipped + heat.first
+    found = np.array(np.unravel_index(np.flatnonzero(hot), hot.shape))  # `argwhere` is slow.
+    return (found * stride + (skipped + heat.first)[:, None]).T
 
 
 def _sampled(grid: Voxels, heat: Voxels, axes: list[np.ndarray]) -> np.ndarray:

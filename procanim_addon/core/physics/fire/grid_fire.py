@@ -45,6 +45,8 @@ _FAINT_FUEL = 1e-4
 _BLUR = 0.1
 #: No fire burns faster than one of this share of the largest source's width.
 _MIN_SIZE = 1e-3
+#: Patches after which the flicker repeats, so that far from the origin floats still resolve it.
+_WRAP = 4096
 _WHITE = np.ones(3)
 
 
@@ -169,7 +171,9 @@ class GridFire(Part):
         """Return factors that vary as moving noise does, and leave the sum of `shares` as it is."""
         domain, count = self._gas.domain, len(shares)
         world = domain.to_world[:3, :3] @ points + domain.to_world[:3, 3:]
-        places = world / model.patch_size % 4096 + shift_of(self._settings["seed"])[:, None]
+        places = world / model.patch_size
+        places -= np.floor(places / _WRAP) * _WRAP  # NumPy's % takes ten times as long.
+        places += shift_of(self._settings["seed"])[:, None]
 
         def noise(seconds: float) -> np.ndarray:
             table = aligned(3, padded(count))

@@ -8,21 +8,22 @@ from dataclasses import replace
 import numpy as np
 
 from ...cache.grids import Voxels
+from ...compute.pool import parallel
 from ..gas.domain import Domain
-from ..gas.slab_executor import share
-from ..gas.window import box_of, slices
+from ..gas.window import box_of
+from .grid_sizes import upres_of
 
 Grids = dict[str, Voxels]
-#: Voxels across a tile: whole leaves of OpenVDB's tree.
-_STRIP = 16
+#: Voxels that are worth a thread.
+_GRAIN = 100_000
 
 
 def rebased(grids: Grids, window: Domain) -> Grids:
     """Return a window's grids with the whole domain's indices and transform."""
     result = {}
     for name, grid in grids.items():
-        upres = round(window.cell / float(np.linalg.norm(grid.to_world[:3, 0])))
-        x, y, z = np.add(grid.first, np.multiply(window.first, upres)).tolist()
+        upres = upres_of(grid, window.cell)
+        x, y, z = (own + first * upres for own, first in zip(grid.first, window.first, strict=True))
         to_world = window.whole.voxels_to_world(window.cell / upres)
         result[name] = replace(grid, first=(x, y, z), to_world=to_world)
     return result
@@ -61,57 +62,31 @@ def rows(pieces: list[np.ndarray]) -> np.ndarray:
 
 def _tiles(grid: Voxels) -> list[Voxels]:
     """Copy a grid's boxes in strips along X or Y, so that most of its empty voxels can be freed."""
-    if not len(boxes := _boxes(grid)):
+    if not grid.values.size:
         return []
-    strips = min((_strips(boxes, axis) for axis in range(2)), key=_voxels)
-    parts = [grid.values[slices(box, grid.first)] for box in strips]
+    from .overlaps import strips  # Only here, since its kernels take a while to load.
+
+    (boxes, voxels), (x, y, z) = strips(grid), grid.first
     tiles: dict[int, Voxels] = {}
 
     def copy(start: int, stop: int) -> None:
         for n in range(start, stop):
-            if (values := parts[n].copy()).view(np.uint32).max():
-                tiles[n] = Voxels(values, tuple(strips[n, 0].tolist()), grid.to_world)
+            low, high = boxes[n]
+            values = grid.values[tuple(map(slice, low, high))].copy()
+            if values.view(np.uint32).max():
+                tiles[n] = Voxels(values, (x + low[0], y + low[1], z + low[2]), grid.to_world)
 
-    share(copy, len(parts), cost=sum(part.size for part in parts))
+    parallel(copy, len(boxes), grain=_GRAIN * len(boxes) // (voxels + 1) + 1)
     return [tiles[n] for n in sorted(tiles)]
-
-
-def _strips(boxes: np.ndarray, axis: int) -> np.ndarray:
-    """Return a box round what some boxes have in each stretch along an axis."""
-    first, last = boxes[:, 0, axis].min() // _STRIP * _STRIP, boxes[:, 1, axis].max()
-    starts = np.arange(first, last, _STRIP)[:, None]
-    low, high = np.tile(boxes[:, :, None], (1, 1, len(starts), 1)).transpose(1, 2, 0, 3)
-    low[..., axis] = np.maximum(low[..., axis], starts)
-    high[..., axis] = np.minimum(high[..., axis], starts + _STRIP)
-    within = (low < high)[..., axis, None]
-    low, high = np.where(within, low, boxes.max()), np.where(within, high, boxes.min())
-    return np.stack([low.min(axis=1), high.max(axis=1)], axis=1)[within.any(axis=(1, 2))]
-
-
-def _voxels(boxes: np.ndarray) -> int:
-    return int((boxes[:, 1] - boxes[:, 0]).prod(axis=1).sum())
 
 
 def _merge(early: Grids, late: Grids) -> None:
     """Move the values that lie in the late piece's grids there from the early piece's."""
+    from .overlaps import move
+
     # The density comes last, as the vectors need each piece's own.
     for name in sorted(early.keys() & late.keys(), key=lambda name: name == "density"):
         given, kept = early[name], late[name]
-        if len(boxes := _clipped(_boxes(given), kept)):
-            from .overlaps import move  # Only here, since its kernel takes a while to load.
-
-            moved = move(given, kept, boxes, name == "density", (early["density"], late["density"]))
-            if kept.boxes is not None:
-                late[name] = replace(kept, boxes=np.vstack([kept.boxes, moved - kept.first]))
-
-
-def _boxes(grid: Voxels) -> np.ndarray:
-    """Return boxes of indices that hold all that is not empty."""
-    whole = np.array([[(0, 0, 0), grid.values.shape[:3]]])
-    return _clipped((whole if grid.boxes is None else grid.boxes) + grid.first, grid)
-
-
-def _clipped(boxes: np.ndarray, grid: Voxels) -> np.ndarray:
-    """Return the parts of boxes that lie in a grid."""
-    boxes = np.clip(boxes, grid.first, np.add(grid.first, grid.values.shape[:3])).astype(np.int64)
-    return boxes[(boxes[:, 0] < boxes[:, 1]).all(axis=1)]
+        moved = move(given, kept, name == "density", (early["density"], late["density"]))
+        if len(moved) and kept.boxes is not None:
+            late[name] = replace(kept, boxes=np.concatenate([kept.boxes, moved]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -48,12 +49,16 @@ def edge_fades(domain: Domain, fade: float, upres: int) -> list[np.ndarray]:
 
     Those are the whole domain's sides, not a window's. See `fade_shares` for how far it reaches.
     """
-    result, whole = [], domain.whole
-    for axis, share in enumerate(fade_shares(domain, fade)):
-        first, (low, high) = domain.first[axis], whole.open[axis]
-        along = np.linspace(0, 1, whole.shape[axis] * upres)
-        along = along[first * upres : (first + domain.shape[axis]) * upres]
-        near = np.minimum(along if low else 1, 1 - along if high else np.ones_like(along))
-        t = np.minimum(near / share, 1) if share else np.ones_like(along)
-        result.append((t * t * (3 - 2 * t)).astype(np.float32))
+    result, whole, shares = [], domain.whole, fade_shares(domain, fade).tolist()
+    for axis, sides in enumerate(whole.open.tolist()):
+        first, fades = domain.first[axis], _fades(whole.shape[axis] * upres, shares[axis], *sides)
+        result.append(fades[first * upres : (first + domain.shape[axis]) * upres].copy())
     return result
+
+
+@functools.lru_cache(8)
+def _fades(voxels: int, share: float, low_open: bool, high_open: bool) -> np.ndarray:
+    along = np.linspace(0, 1, voxels)
+    near = np.minimum(along if low_open else 1, 1 - along if high_open else np.ones_like(along))
+    t = np.minimum(near / share, 1) if share else np.ones_like(along)
+    return (t * t * (3 - 2 * t)).astype(np.float32)

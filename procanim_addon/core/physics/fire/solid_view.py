@@ -23,6 +23,7 @@ from ...compute.recycling import Recycler
 from ...compute.vectors import Lanes, Vec, clamp, max_component
 from ..gas.domain import Domain
 from . import flame_look
+from .grid_sizes import upres_of
 from .look import CLEAN_GAIN, DULL, FLAME_DEPTH, SOLID_TINT
 from .trimming import boxes_of
 
@@ -62,7 +63,8 @@ def grid(
     to_world = domain.voxels_to_world(domain.cell)
     if not (corners := [_cells_of(each, domain) for each in given if each.values.size]):
         return Voxels(np.zeros((0, 0, 0, 3), np.float32), (0, 0, 0), to_world)
-    low, high = np.min(corners, axis=(0, 1)), np.max(corners, axis=(0, 1))
+    ends = np.array(corners)
+    low, high = ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)
     arrays = [
         np.asarray(each.values, np.float32) for each in given
     ]  # The sources point into these.
@@ -71,30 +73,32 @@ def grid(
         arrays += list(np.moveaxis(np.asarray(color.values, np.float32), 3, 0))
     sources, boxes = np.empty(len(given), _SOURCE), []
     for row, (each, values) in enumerate(zip(given, arrays, strict=True)):
-        upres = _upres(each, domain)
+        upres = upres_of(each, domain.cell)
         first = each.first - low * upres
         sources[row] = values.ctypes.data, values.strides, first, first + values.shape, upres
         own = np.array([[(0, 0, 0), values.shape]]) if each.boxes is None else each.boxes
-        cells = ((own + first + [[0], [upres - 1]]) // upres).clip(0, high - low)
-        boxes.append(np.column_stack([np.full(len(own), row), cells.reshape(-1, 6)]))
+        rows = np.empty((len(own), 7), np.int64)
+        rows[:, 0], rows[:, 1:4] = row, (own[:, 0] + first) // upres
+        rows[:, 4:] = (own[:, 1] + (first + (upres - 1))) // upres
+        boxes.append(rows)
+    cells = np.concatenate(boxes)
+    cells[:, 1:] = np.minimum(np.maximum(cells[:, 1:], 0), 2 * (high - low).tolist())
     result = (recycler or Recycler()).empty("appearance", *high - low, 3)
-    args = sources, np.vstack(boxes, dtype=np.int64), domain.cell, float(size), steady, result
+    args = sources, cells, domain.cell, float(size), steady, result
     parallel(_fill, result.shape[1], *args, grain=_GRAIN // result[:, 0, :, 0].size + 1)
     x, y, z = low.tolist()
     # Beside such coarse smoke it would be most of the file. On fire the rounding would show.
     density = grids["density"]
-    rounded = density.rounded and _upres(density, domain) == 1 and not grids["flame"].values.size
+    is_coarse = upres_of(density, domain.cell) == 1
+    rounded = density.rounded and is_coarse and not grids["flame"].values.size
     return Voxels(result, (x, y, z), to_world, boxes_of(result, low), rounded=rounded)
 
 
-def _upres(voxels: Voxels, domain: Domain) -> int:
-    return round(domain.cell / float(np.linalg.norm(voxels.to_world[:3, 0])))
-
-
-def _cells_of(voxels: Voxels, domain: Domain) -> np.ndarray:
-    """Return the low and the high corner of the cells that a grid's box touches."""
-    last = np.add(voxels.first, voxels.values.shape[:3]) - 1
-    return np.array([voxels.first, last]) // _upres(voxels, domain) + [[0], [1]]
+def _cells_of(voxels: Voxels, domain: Domain) -> list[tuple[int, int]]:
+    """Return the range of the cells that a grid's box touches along each axis."""
+    upres = upres_of(voxels, domain.cell)
+    spans = zip(voxels.first, voxels.values.shape, strict=True)
+    return [(first // upres, -(-(first + count) // upres)) for first, count in spans]
 
 
 @kernel

@@ -11,18 +11,21 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...cache.grids import Voxels
-from ...compute.jit import bare_kernel
+from ...compute.jit import bare_kernel, parallel
 from ...compute.lanes import WIDTH, dot, load, load_vec, scratch, store, vec
 from ...compute.vectors import Record, triple
 from ..gas.fluid import Gas
 from ..gas.layout import row_start
-from ..gas.slab_executor import SlabExecutor, share
+from ..gas.slab_executor import SlabExecutor
+from .grid_sizes import upres_of
 from .masks import dilated
 from .trimming import boxes_of
 
 #: Motion blur reads the velocity as far from the smoke as it travels in this share of a frame,
 #: which is half of Blender's default shutter; and the fewest and the most cells for that.
 _BLUR, _MIN_MARGIN, _MAX_MARGIN = 0.25, 2, 16
+#: Voxels that are worth a thread.
+_GRAIN = 500_000
 
 
 def velocity_grid(gas: Gas, others: Iterable[Voxels], fps: float) -> Voxels:
@@ -33,7 +36,7 @@ def velocity_grid(gas: Gas, others: Iterable[Voxels], fps: float) -> Voxels:
     spans = np.zeros((x, y, 2), np.int64)
     spans[..., 0] = z
     scalars = [grid for grid in others if grid.values.ndim == 3]
-    ratios = [round(domain.cell / float(np.linalg.norm(g.to_world[:3, 0]))) for g in scalars]
+    ratios = [upres_of(grid, domain.cell) for grid in scalars]
 
     def include(start: int, stop: int) -> None:
         for grid, upres in zip(scalars, ratios, strict=True):
@@ -42,7 +45,7 @@ def velocity_grid(gas: Gas, others: Iterable[Voxels], fps: float) -> Voxels:
                 first = np.array([grid.first[0] + low, *grid.first[1:]], np.int64)
                 _include(spans, np.not_equal(values, 0, order="C"), first, upres)
 
-    share(include, x, cost=0.3 * sum(grid.values.size for grid in scalars))
+    parallel(include, x, grain=_GRAIN * x // (1 + sum(grid.values.size for grid in scalars)) + 1)
     blur = _BLUR * gas.max_speed / fps / domain.cell
     spans = _dilated(spans, max(math.ceil(min(_MAX_MARGIN, blur)), _MIN_MARGIN), z)
     used = spans[..., 0] < spans[..., 1]

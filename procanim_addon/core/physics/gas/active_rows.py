@@ -66,9 +66,19 @@ def union(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def boxes(grid: Record, active: np.ndarray) -> np.ndarray:
     """Return two corners for each slab, and last those round all. They differ only along Y."""
     result = np.zeros((len(active) + 1, 2, 3), np.int64)
-    (slabs,) = (active[:, 0] < active[:, 1]).nonzero()
-    result[:-1, :, 1], result[:, 1, 2] = active, grid["count"][2]
-    if len(slabs):
-        result[:, :, 0] = slabs[0], slabs[-1] + 1
-        result[-1, :, 1] = active[:, 0].min(), active[:, 1].max()
+    _fill_boxes(grid, active, result)
     return result
+
+
+@bare_kernel
+def _fill_boxes(grid: Record, active: np.ndarray, result: np.ndarray) -> None:
+    first, last, low, high = len(active), 0, grid.count[1], 0
+    for i in range(len(active)):
+        result[i, 0, 1], result[i, 1, 1] = active[i, 0], active[i, 1]
+        low, high = min(low, active[i, 0]), max(high, active[i, 1])
+        if active[i, 0] < active[i, 1]:
+            first, last = min(first, i), i + 1
+    for i in range(len(result)):
+        result[i, 0, 0], result[i, 1, 0], result[i, 1, 2] = min(first, last), last, grid.count[2]
+    if last:
+        result[-1, 0, 1], result[-1, 1, 1] = low, high

@@ -28,6 +28,7 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import Lanes, Record, clamp
 from .layout import HEAT, prefetch_ahead, row_start, valid_lanes, work_start
+from .work_tables import borrow, give_back
 
 #: Rows of the work table: the shifts of one row of cells; that row with its padding; and from there
 #: on, each field's slab between two sweeps.
@@ -218,7 +219,8 @@ def advect(
     start: int,
     stop: int,
     grid: Record,
-    work: np.ndarray,
+    states: np.ndarray,
+    tables: np.ndarray,
     fields: np.ndarray,
     forced: np.ndarray,
     target: np.ndarray,
@@ -238,6 +240,8 @@ def advect(
     Each slab has one of `boxes`, a pair of corners outside which there is nothing to advect. They
     differ only along Y. `start` and `stop` count from their low side.
     """
+    slot = borrow(states, tables)
+    work = tables[slot]
     scale = np.float32(0.25 * h * grid.inv_cell)
     halfway = _Slab(work, _INTERMEDIATE + _X, work_start(grid, 0))
     count = last_row - first_row if first_row >= HEAT else 1  # Scalars are swept together.
@@ -253,3 +257,4 @@ def advect(
                 one, other = (_Y, _Z) if x_first else (_Z, _Y)
                 _sweep(one, slab, halfway, *shared)
                 _sweep(other, halfway, slab, *shared)
+    give_back(states, slot)

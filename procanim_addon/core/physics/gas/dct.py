@@ -8,6 +8,7 @@ their tables. The tests hold them against SciPy's, whose import they also spare.
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ def eigenvalues(count: int, low_open: int, high_open: int) -> np.ndarray:
     return 4 * np.sin(np.pi / 2 * (np.arange(count) + (low_open + high_open) / 2) / count) ** 2
 
 
+@functools.lru_cache(64)  # Windows keep to a few lengths.
 def make_plan(count: int, low_open: int, high_open: int) -> Plan:
     """Plan a transform to the orthonormal modes: zero at an open end, and flat at a closed one."""
     index, lowest, factors = np.arange(count), (low_open + high_open) / 2, _factors(count)

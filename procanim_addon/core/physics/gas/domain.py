@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -67,6 +68,10 @@ class Domain:
         """The artist's box, which stays the same through a bake."""
         return self.parent or self
 
+    @cached_property
+    def from_world(self) -> np.ndarray:
+        return np.linalg.inv(self.to_world)
+
     @property
     def corner(self) -> np.ndarray:
         """Its origin in the whole box's space. Add it to positions that pick a lasting pattern."""
@@ -95,7 +100,7 @@ class Domain:
 
     def matrices(self, in_world: np.ndarray) -> np.ndarray:
         """Turn local-to-world matrices (..., 4, 4) into local-to-domain ones."""
-        return np.linalg.inv(self.to_world) @ in_world
+        return self.from_world @ in_world
 
     def localised(self, inputs: Chunk) -> Chunk:
         """Return the chunk with its colliders in the domain's space."""
@@ -106,6 +111,6 @@ class Domain:
 
     def voxels_to_world(self, size: np.ndarray | float) -> np.ndarray:
         """Return the matrix from indices to world centres, for voxels of `size` that fill it."""
-        matrix = np.diag([*np.broadcast_to(size, 3), 1.0])
-        matrix[:3, 3] = np.divide(size, 2)
-        return self.to_world @ matrix
+        x, y, z = size.tolist() if isinstance(size, np.ndarray) else (size, size, size)
+        matrix = (x, 0, 0, x / 2), (0, y, 0, y / 2), (0, 0, z, z / 2), (0, 0, 0, 1)
+        return self.to_world @ np.array(matrix, float)

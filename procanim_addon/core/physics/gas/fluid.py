@@ -17,18 +17,28 @@ import numpy as np
 
 from ...base.job import Arrays
 from ...cache.grids import WIND_WINDOW, Wind
-from ...compute.jit import aligned
+from ...compute.jit import aligned, parallel
 from ...compute.lanes import WIDTH
 from ...compute.padding import padded
-from ...compute.vectors import Record
-from . import active_rows, advection, boundaries, forces, heat, interpolation, projection, window
+from . import (
+    active_rows,
+    advection,
+    boundaries,
+    filling,
+    forces,
+    heat,
+    interpolation,
+    projection,
+    transfer,
+)
 from .boundaries import CELL_CENTRED
 from .domain import Domain
-from .layout import HEAT, make_grid, new_table, view_3d
+from .layout import HEAT, make_grid, table_width, view_3d
 from .limits import WIND_VOXELS
 from .projection import EXPANSION, IS_GAS, LAST_PRESSURE, POTENTIAL
-from .slab_executor import SlabExecutor, share
+from .slab_executor import SlabExecutor, grain_of
 from .stored_wind import as_halves
+from .work_tables import work_tables
 
 if TYPE_CHECKING:
     from .poisson_dct import DctSolver
@@ -83,13 +93,15 @@ class Gas:
         """Make the grid and the tables for a domain that holds nothing but the wind."""
         scalars = self.scalars
         self.domain, self.grid = domain, make_grid(domain.shape, domain.cell, domain.open)
-        self.fields = new_table(self.grid, HEAT + 1 + scalars)
-        self.pressure = new_table(self.grid, projection.ROWS)
+        width, slab = (table_width(self.grid, slabs) for slabs in (domain.shape[0] + 3, 1))
+        self.fields = filling.zeros(HEAT + 1 + scalars, width)
+        self.pressure = filling.zeros(projection.ROWS, width)
         #: The fields before advection, and the velocity after it.
-        self._forced = new_table(self.grid, len(self.fields))
-        self._advected = new_table(self.grid, 3)
-        self._executor = SlabExecutor(self.grid, forces.WORK_ROWS)
-        self._sweep_executor = SlabExecutor(self.grid, advection.work_rows(1 + scalars))
+        self._forced = filling.zeros(len(self.fields), width)
+        self._advected = filling.zeros(3, width)
+        self._executor = SlabExecutor(self.grid)
+        self._force_work = work_tables(forces.WORK_ROWS, slab)
+        self._sweep_work = work_tables(advection.work_rows(1 + scalars), slab)
         self._dct: DctSolver | None = None
         self._pcg: PcgSolver | None = None
         self._mask = np.zeros(domain.shape, bool)
@@ -107,40 +119,21 @@ class Gas:
         self._wind_points: np.ndarray | None = None
         #: The greatest velocity component, in m/s.
         self.max_speed = float(np.abs(self._wind).max())
-        _fill(self.pressure[IS_GAS], 1)
+        filling.fill(self.pressure[IS_GAS], 1)
         if self._wind.any():
             for row, speed in enumerate(self._wind):
-                _fill(self.fields[row], speed)
+                filling.fill(self.fields[row], speed)
             self._find_active_rows()  # Which closes the sides.
             self._fill_velocity_ghosts()
 
     def move_to(self, new: Domain) -> None:
         """Go on in another window of the same domain. Set the solids again, and then `settle`."""
-        old, fields = self.domain, [self.view(row) for row in range(len(self.fields))]
-        last = view_3d(self.grid, self.pressure[LAST_PRESSURE])
+        box, old = transfer.common(new, self.domain), (self.grid, self.fields, self.pressure)
         self._allocate(new)
         self.active_box[1] = new.shape
-        box = window.intersection(window.box_of(old), window.box_of(new))
-        if box is None:
-            return
-        there, here = window.slices(box, old.first), window.slices(box, new.first)
-        last, pressure = last[there], view_3d(self.grid, self.pressure[LAST_PRESSURE])[here]
-        faces = [box + np.outer((0, 1), np.arange(3) == row) for row in range(len(fields))]
-        kept = [
-            values[window.slices(own, old.first)] for values, own in zip(fields, faces, strict=True)
-        ]
-        views = [self.view(row)[window.slices(own, new.first)] for row, own in enumerate(faces)]
-        expansion = self.expansion[here]
-
-        def copy_slabs(start: int, stop: int, grid: Record) -> None:
-            pressure[start:stop] = last[start:stop]
-            for row, (source, target) in enumerate(zip(kept, views, strict=True)):
-                target[start:stop] = source[start:stop]
-                if row < HEAT:  # The flow keeps its divergence, or a blast would stop for a step.
-                    change = np.diff(source[start : stop + (row == 0)], axis=row)
-                    expansion[start:stop] += change * grid["inv_cell"]
-
-        self._executor.run(copy_slabs, len(kept[0]), cost=6)
+        if box:
+            args = self.fields, self.pressure, *old, box
+            self._executor.run(transfer.take_over, box.shape[0] + 1, *args, cost=3)
 
     def copy_in(self, new: Domain) -> Gas:
         """Return a second gas with what this one holds in another window, as `move_to` would."""
@@ -153,26 +146,24 @@ class Gas:
 
         The two may have been one gas, so the stronger flow and heat are taken, and not their sum.
         """
-        box = window.intersection(window.box_of(other.domain), window.box_of(self.domain))
-        if box is None:
-            return
-        self.active_box = np.array([(0, 0, 0), self.domain.shape], np.int64)
-        for row in range(len(self.fields)):
-            faces = box + np.outer((0, 1), np.arange(3) == row)
-            kept, given = (g.view(row)[window.slices(faces, g.domain.first)] for g in (self, other))
-            if row > HEAT:
-                kept += given
-            else:
-                rest = np.float32(self._wind[row] if row < HEAT else 0)
-                np.copyto(kept, given, where=np.abs(given - rest) > np.abs(kept - rest))
+        if box := transfer.common(self.domain, other.domain):
+            self.active_box = np.array([(0, 0, 0), self.domain.shape], np.int64)
+            args = self.fields, other.grid, other.fields, box, self._ambient()
+            self._executor.run(transfer.absorb, box.shape[0] + 1, *args, cost=2)
+
+    def _ambient(self) -> np.ndarray:
+        """Return each field's value beyond the open sides."""
+        ambient = np.zeros(len(self.fields), np.float32)
+        ambient[:HEAT] = self._wind
+        return ambient
 
     def settle(self) -> None:
         """Carry the flow on into the cells that `move_to` added, and round their solids."""
         last = self._forced[0]  # Which is free between steps.
-        _fill(last, self.pressure[LAST_PRESSURE])
+        filling.copy(last, self.pressure[LAST_PRESSURE])
         self.project()
-        _fill(self.pressure[LAST_PRESSURE], last)
-        _fill(self.pressure[EXPANSION], 0)
+        filling.copy(self.pressure[LAST_PRESSURE], last)
+        filling.fill(self.pressure[EXPANSION], 0)
         self._fill_ghosts(self.pressure, LAST_PRESSURE, CELL_CENTRED, -1.0)
 
     def refresh(self) -> None:
@@ -262,15 +253,14 @@ class Gas:
     def _apply_forces(
         self, h: float, parameters: GasParameters, pressure_dt: float, active: np.ndarray
     ) -> None:
-        record, wind_change = np.zeros(1, forces.FORCES)[0], parameters.wind - self._wind
+        wind_change = parameters.wind - self._wind
         given = vars(parameters) | {"h": h, "pressure_dt": pressure_dt, "wind_change": wind_change}
-        for name in forces.FORCES.names or ():
-            record[name] = given[name]
+        record = np.array([tuple(map(given.get, forces.FORCES.names or ()))], forces.FORCES)[0]
         self._wind = np.array(parameters.wind, float)
         in_cold_air = parameters.confinement and not parameters.confinement_heat
         rows = self._all_rows if in_cold_air else active_rows.dilated(self.grid, active, 1)
-        args = self.fields, self.pressure, self._forced, record, rows
-        self._executor.run_with_work(forces.apply_forces, len(self._peaks), *args, cost=3)
+        args = *self._force_work, self.fields, self.pressure, self._forced, record, rows
+        self._executor.run_overlapping(forces.apply_forces, len(self._peaks), *args, cost=3)
 
     def _diffuse_and_cool(
         self, h: float, parameters: GasParameters, active: np.ndarray
@@ -299,17 +289,16 @@ class Gas:
     def _advect(self, h: float, rows: range, target: np.ndarray, boxes: np.ndarray) -> None:
         """Advect some rows of `_forced` into `target`, within `active_rows.boxes`."""
         x, y, _ = (boxes[-1, 1] - boxes[-1, 0]).tolist()
-        ambient = np.zeros(len(self.fields), np.float32)
-        ambient[:HEAT] = self._wind
+        ambient = self._ambient()
         # A velocity may have been pushed beyond the last speed, as by a jet.
         reach = min(max(2 * self._reach(h), _FREE_REACH), self._max_reach)
         slabs, x_first = x + (rows.start == 0), self._steps % 2 == 0
-        tables = self.fields, self._forced, target, rows.start, rows.stop
+        tables = *self._sweep_work, self.fields, self._forced, target, rows.start, rows.stop
         for across in (True,) if x_first else (False, True):
             args = *tables, across, x_first, h, reach, ambient, boxes
             sweeps = (3 if x_first else 2 - across) * len(rows) * y
             cost = _SWEEP_COST * sweeps / self.domain.shape[1]
-            self._sweep_executor.run_with_work(advection.advect, slabs, *args, cost=cost)
+            self._executor.run(advection.advect, slabs, *args, cost=cost)
 
     def _project(self, advected: np.ndarray, pressure_dt: float, inv_h: float) -> None:
         self._enforce_solids(advected)
@@ -342,10 +331,8 @@ class Gas:
         count = points.shape[1]
         result = aligned(3, padded(count))
         result[:, :count] = points
-        groups = result.shape[1] // WIDTH
-        share(
-            interpolation.sample_velocities, groups, self.fields, self.grid, result, cost=10 * count
-        )
+        groups, args = result.shape[1] // WIDTH, (self.fields, self.grid, result)
+        parallel(interpolation.sample_velocities, groups, *args, grain=grain_of(10 * WIDTH))
         return result[:, :count]
 
     def wind(self) -> Wind:
@@ -373,7 +360,7 @@ class Gas:
         """Return a checkpoint. The solids are not part of it: set them before the next step."""
         numbers = np.array([*self._wind, self.max_speed, self._steps, *self.active_box.flat])
         fields, last = np.empty_like(self.fields), self.pressure[LAST_PRESSURE].copy()
-        _fill(fields.reshape(-1), self.fields.reshape(-1))
+        filling.copy(fields, self.fields)
         return {"gas.fields": fields, "gas.pressure": last, "gas.numbers": numbers}
 
     def restore(self, state: Arrays) -> None:
@@ -382,16 +369,6 @@ class Gas:
         self._wind, self.max_speed = numbers[:3].copy(), float(numbers[3])
         self._steps = int(numbers[4])
         self.active_box = numbers[5:].astype(np.int64).reshape(2, 3)
-
-
-def _fill(field: np.ndarray, values: np.ndarray | float) -> None:
-    """Set a field to a number or to another field, on all cores."""
-    source = np.broadcast_to(np.asarray(values, np.float32), field.shape)
-
-    def fill_piece(start: int, stop: int) -> None:
-        field[start:stop] = source[start:stop]
-
-    share(fill_piece, len(field), cost=0.5 * len(field))
 
 
 def _wind_voxels(domain: Domain) -> tuple[tuple[int, ...], np.ndarray]:

@@ -22,6 +22,7 @@ from ...compute.vectors import TINY, Lanes, Record, Vec, clamp, cross, length, t
 from ..turbulence import turbulence
 from .layout import HEAT, row_start, valid_lanes, work_start
 from .projection import LAST_PRESSURE, negative_gradient
+from .work_tables import borrow, give_back
 
 #: One step's parameters. All but the first three are those of `fluid.GasParameters`.
 FORCES = np.dtype(
@@ -191,7 +192,8 @@ def apply_forces(
     start: int,
     stop: int,
     grid: Record,
-    work: np.ndarray,
+    states: np.ndarray,
+    tables: np.ndarray,
     fields: np.ndarray,
     pressure: np.ndarray,
     forced: np.ndarray,
@@ -202,6 +204,8 @@ def apply_forces(
 
     Only the pressure and the wind act on the rim of the `active` rows and outside them.
     """
+    slot = borrow(states, tables)
+    work = tables[slot]
     y = grid.stride[1]
     for slab in range(start - 2, stop + 1):
         if forces.confinement:
@@ -223,3 +227,4 @@ def apply_forces(
                 )
                 force += negative_gradient(grid, pressure, LAST_PRESSURE, at) * forces.pressure_dt
                 store(forced, 0, at, load_vec(fields, 0, at) + force + triple(forces.wind_change))
+    give_back(states, slot)

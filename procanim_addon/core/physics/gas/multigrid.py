@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compute.jit import aligned, bare_helper, bare_kernel
+from ...compute.jit import aligned, bare_helper, bare_kernel, parallel
 from ...compute.lane_shuffles import duplicate_low_half, pairwise_add
 from ...compute.lanes import WIDTH, load, splat, store, where
 from ...compute.vectors import Lanes, Record
@@ -30,7 +30,8 @@ from .layout import (
 )
 from .multigrid_coarse import FACE_WEIGHTS, INV_DIAGONAL, RHS, SOLUTION, even_lanes
 from .multigrid_matrix import coarsen, set_diagonal
-from .slab_executor import SlabExecutor, share
+from .slab_executor import SlabExecutor, grain_of
+from .work_tables import borrow, give_back, work_tables
 
 #: Smoothing sweeps on the coarse levels, and how many of those levels recurse twice, as in a
 #: W-cycle. They cost little, and working harder there saves half of the cycles.
@@ -56,7 +57,8 @@ def _finest_pass(
     start: int,
     stop: int,
     grid: Record,
-    work: np.ndarray,
+    states: np.ndarray,
+    tables: np.ndarray,
     fine: np.ndarray,
     below: Record,
     levels: np.ndarray,
@@ -69,6 +71,8 @@ def _finest_pass(
     residual, and nothing else is kept: the way up finds the first red again, and adds the coarse
     correction to it. `sums` then gets each slab's SOLUTION · RHS.
     """
+    slot = borrow(states, tables)
+    work = tables[slot]
     count, pitch = grid.count[0], grid.stride[1]
     for i in range(2 * start - 4, min(2 * stop, count)):
         ahead, behind = (max(min(i + 2, count), -1), max(i + 1, -1))
@@ -112,6 +116,7 @@ def _finest_pass(
             sums[i] = sum_lanes(product)
         elif i >= 2 * start and (now or i == count - 1):
             _restrict(grid, work, below, levels, i >> 1)
+    give_back(states, slot)
 
 
 @bare_helper
@@ -146,14 +151,15 @@ class _Batch(NamedTuple):
 
     schedule: np.ndarray
     slabs: int
-    cost: float  # In ns, or 0 if one thread must run it.
+    grain: int  # Or 0 if one thread must run it.
 
 
 class Multigrid:
     """The hierarchy of levels. The table `finest` takes the RHS and gives the SOLUTION."""
 
     def __init__(self, grid: Record) -> None:
-        self._grid, self._executor = grid, SlabExecutor(grid, _WORK_ROWS)
+        self._grid, self._executor = grid, SlabExecutor(grid)
+        self._work = work_tables(_WORK_ROWS, table_width(grid, slabs=1))
         self.finest = new_table(grid, FACE_WEIGHTS)
         self._sums, used = np.zeros(grid["count"][0]), 0
         grids: list[Record] = []
@@ -170,8 +176,8 @@ class Multigrid:
         for large, run in groupby(schedule, lambda operation: counts[operation[1]].prod() > _LARGE):
             for batch in [[operation] for operation in run] if large else [list(run)]:
                 slabs = int(max(counts[depth, 0] for _, depth in batch))
-                cost = _COST * int(counts[batch[0][1]].prod()) if large else 0
-                self._batches.append(_Batch(np.array(batch, np.int64), slabs, cost))
+                grain = grain_of(_COST * counts[batch[0][1], 1:].prod()) if large else 0
+                self._batches.append(_Batch(np.array(batch, np.int64), slabs, grain))
 
     def set_gas_cells(self, pressure: np.ndarray) -> None:
         """Build each level's matrix from the row IS_GAS of a gas's `pressure`."""
@@ -186,10 +192,13 @@ class Multigrid:
     def cycle(self) -> float:
         """Fill the finest SOLUTION, and return its dot product with the RHS."""
         below = self._grids[0]
-        count, tables = int(below["count"][0]), (self.finest, below, self._levels)
-        self._executor.run_with_work(_finest_pass, count, *tables, False, self._sums, cost=1.5)
+        count, tables = int(below["count"][0]), (*self._work, self.finest, below, self._levels)
+        self._executor.run_overlapping(_finest_pass, count, *tables, False, self._sums, cost=3)
         for batch in self._batches:
             args = self._grids, self._levels, batch.schedule
-            share(multigrid_coarse.run_schedule, batch.slabs, *args, cost=batch.cost, most=1)
-        self._executor.run_with_work(_finest_pass, count, *tables, True, self._sums, cost=1.5)
+            if batch.grain:
+                parallel(multigrid_coarse.run_schedule, batch.slabs, *args, grain=batch.grain)
+            else:
+                multigrid_coarse.run_schedule(0, batch.slabs, *args)
+        self._executor.run_overlapping(_finest_pass, count, *tables, True, self._sums, cost=3)
         return float(self._sums.sum())

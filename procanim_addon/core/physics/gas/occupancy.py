@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...compute.jit import aligned, bare_helper, bare_kernel
-from ...compute.lanes import WIDTH, bits, load, store, where
+from ...compute.bits import count_bits, trailing_zeros
+from ...compute.jit import bare_helper, bare_kernel
+from ...compute.lanes import WIDTH, bits, load
 from ...compute.padding import padded
 from ...compute.vectors import Mask, Record
 from .domain import Domain
@@ -29,17 +30,16 @@ def occupied(
     domain: Domain, grid: Record, fields: np.ndarray, thresholds: dict[int, float]
 ) -> Occupancy:
     """Find the cells where any of some rows is over its threshold in size."""
-    x, y, z = domain.shape
-    columns, layers = np.zeros((x, y), bool), aligned(x, padded(z))
-    rows = np.array(list(thresholds), np.int64)
-    limits = np.array(list(thresholds.values()), np.float32)
-    SlabExecutor(grid).run(_project, x, fields, rows, limits, columns, layers, cost=0.6)
-    counts = layers.sum(axis=0)
-    found = [along.nonzero()[0] for along in (columns.any(1), columns.any(0), counts)]
-    if not len(found[0]):
+    found = np.empty((domain.shape[0], 7), np.int64)
+    SlabExecutor(grid).run(_measure, len(found), fields, *_limits(thresholds), found, cost=0.6)
+    if not (cells := int(found[:, 6].sum())):
         return Occupancy(None, 0)
-    box = np.array([(along[0], along[-1] + 1) for along in found]).T + domain.first
-    return Occupancy(box, int(counts.sum(dtype=float)))
+    i, j, k, *high, _ = found.max(axis=0).tolist()
+    return Occupancy(np.add([(-i, -j, -k), high], domain.first), cells)
+
+
+def _limits(thresholds: dict[int, float]) -> tuple[np.ndarray, np.ndarray]:
+    return np.array(list(thresholds), np.int64), np.array(list(thresholds.values()), np.float32)
 
 
 def occupied_blocks(
@@ -48,22 +48,26 @@ def occupied_blocks(
     """Return the boxes (n, 2, 3) of the blocks that hold any such cell."""
     x, y, z = domain.shape
     marks = np.zeros((-(-x // BLOCK), -(-y // BLOCK), padded(z) // BLOCK), bool)
-    rows = np.array(list(thresholds), np.int64)
-    limits = np.array(list(thresholds.values()), np.float32)
-    SlabExecutor(grid).run(_mark_blocks, x, fields, rows, limits, marks, cost=0.6)
-    return _boxes(domain, np.argwhere(marks))
+    SlabExecutor(grid).run(_mark_blocks, x, fields, *_limits(thresholds), marks, cost=0.6)
+    return _boxes(domain, marks)
 
 
 def blocks_round(domain: Domain, points: np.ndarray) -> np.ndarray:
     """Return the boxes of the blocks that hold points (3, n) of a window's space."""
     shape = -(-np.array(domain.shape) // BLOCK)
     blocks = (points[:, np.isfinite(points).all(axis=0)] / (BLOCK * domain.cell)).astype(np.int64)
-    used = np.unique(np.ravel_multi_index(tuple(blocks), tuple(shape), mode="clip"))
-    return _boxes(domain, np.transpose(np.unravel_index(used, tuple(shape))))
+    marks = np.zeros(shape, bool)
+    marks.flat[np.ravel_multi_index(tuple(blocks), tuple(shape), mode="clip")] = True
+    return _boxes(domain, marks)
 
 
-def _boxes(domain: Domain, blocks: np.ndarray) -> np.ndarray:
-    return np.minimum(np.stack([blocks, blocks + 1], axis=1) * BLOCK, domain.shape) + domain.first
+def _boxes(domain: Domain, marks: np.ndarray) -> np.ndarray:
+    """Return the marked blocks' boxes, in Fortran order, in which NumPy's loops are the longest."""
+    low = np.array(np.unravel_index(np.flatnonzero(marks), marks.shape)).T * BLOCK
+    boxes = np.empty((len(low), 2, 3), np.int64, order="F")
+    boxes[:, 0], boxes[:, 1] = low, np.minimum(low + BLOCK, domain.shape)
+    boxes += domain.first
+    return boxes
 
 
 @bare_helper
@@ -95,22 +99,27 @@ def _mark_blocks(
 
 
 @bare_kernel
-def _project(
+def _measure(
     start: int,
     stop: int,
     grid: Record,
     fields: np.ndarray,
     rows: np.ndarray,
     limits: np.ndarray,
-    columns: np.ndarray,
-    layers: np.ndarray,
+    found: np.ndarray,
 ) -> None:
-    """Mark some slabs' occupied cells in `columns` [x, y], and count them in `layers` [x, z]."""
+    """Give each slab a row: its occupied cells' low corner negated, their high one, their count."""
     for i in range(start, stop):
+        low_y, low_z, high_y, high_z, cells = grid.count[1], grid.count[2], 0, 0, 0
         for j in range(grid.count[1]):
             first = row_start(grid, i, j)
             for k in range(0, grid.count[2], WIDTH):
-                over = _over(fields, rows, limits, first + k) & valid_lanes(k, grid.count[2])
-                if bits(over):
-                    columns[i, j] = True
-                    store(layers, i, k, load(layers, i, k) + where(over, 1.0, 0.0))
+                over = bits(_over(fields, rows, limits, first + k) & valid_lanes(k, grid.count[2]))
+                if over:
+                    low_y, high_y, cells = min(low_y, j), j + 1, cells + count_bits(over)
+                    low_z, high_z = min(low_z, k + trailing_zeros(over)), max(high_z, k)
+                    while over >> min(high_z - k, WIDTH):
+                        high_z += 1
+        low_x, high_x = (i, i + 1) if cells else (grid.count[0], 0)
+        found[i, 0], found[i, 1], found[i, 2] = -low_x, -low_y, -low_z
+        found[i, 3], found[i, 4], found[i, 5], found[i, 6] = high_x, high_y, high_z, cells

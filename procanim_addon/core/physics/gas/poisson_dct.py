@@ -19,6 +19,7 @@ from .boundaries import CELL_CENTRED, fill_slab_ghosts
 from .layout import row_start
 from .projection import POTENTIAL
 from .slab_executor import SlabExecutor
+from .work_tables import borrow, give_back, work_tables
 
 
 class DctSolver:
@@ -26,9 +27,8 @@ class DctSolver:
 
     def __init__(self, grid: Record) -> None:
         self._counts = x, y, z = grid["count"].tolist()
-        self._executor = SlabExecutor(
-            grid, 2, max(dct.PITCH * max(x, y), WIDTH * padded(z)) | WIDTH
-        )
+        self._executor = SlabExecutor(grid)
+        self._work = work_tables(2, max(dct.PITCH * max(x, y), WIDTH * padded(z)) | WIDTH)
         axes = [(self._counts[axis], *grid["open"][axis].tolist()) for axis in range(2)]
         self._plans = [dct.make_plan(*axis) for axis in axes]
         along_x, along_y = (dct.eigenvalues(*axis) for axis in axes)
@@ -38,20 +38,22 @@ class DctSolver:
 
     def solve(self, advected: np.ndarray, pressure: np.ndarray) -> None:
         """Fill the potential, and its ghost cells."""
-        run, (x, y, _) = self._executor.run_with_work, self._counts
-        run(_along_y, x, advected, pressure, self._plans[1], dct.FORWARD, cost=1.5)
-        run(_along_x_and_z, y, pressure[POTENTIAL:], self._plans[0], self._eigenvalues, cost=1.5)
-        run(_along_y, x, advected, pressure, self._plans[1], dct.INVERSE, cost=0.8)
+        run, work, (x, y, _) = self._executor.run, self._work, self._counts
+        across, along = (self._plans[0], self._eigenvalues), self._plans[1]
+        run(_along_y, x, *work, advected, pressure, along, dct.FORWARD, cost=1.5)
+        run(_along_x_and_z, y, *work, pressure[POTENTIAL:], *across, cost=1.5)
+        run(_along_y, x, *work, advected, pressure, along, dct.INVERSE, cost=0.8)
 
     def solve_for(self, rhs: np.ndarray, mask: np.ndarray, result: np.ndarray) -> None:
         """Solve for any right-hand side, and clear the result wherever `mask` is zero.
 
         Each is the first row of a table.
         """
-        run, (x, y, _) = self._executor.run_with_work, self._counts
-        run(_masked_along_y, x, rhs, mask, result, self._plans[1], dct.FORWARD, cost=1.5)
-        run(_along_x_and_z, y, result, self._plans[0], self._eigenvalues, cost=1.5)
-        run(_masked_along_y, x, result, mask, result, self._plans[1], dct.INVERSE, cost=0.8)
+        run, work, (x, y, _) = self._executor.run, self._work, self._counts
+        across, along = (self._plans[0], self._eigenvalues), self._plans[1]
+        run(_masked_along_y, x, *work, rhs, mask, result, along, dct.FORWARD, cost=1.5)
+        run(_along_x_and_z, y, *work, result, *across, cost=1.5)
+        run(_masked_along_y, x, *work, result, mask, result, along, dct.INVERSE, cost=0.8)
 
 
 @bare_kernel
@@ -59,7 +61,8 @@ def _masked_along_y(
     start: int,
     stop: int,
     grid: Record,
-    work: np.ndarray,
+    states: np.ndarray,
+    tables: np.ndarray,
     source: np.ndarray,
     mask: np.ndarray,
     values: np.ndarray,
@@ -67,6 +70,8 @@ def _masked_along_y(
     direction: int,
 ) -> None:
     """Transform slabs along Y. `source` is masked into `values` first if forward, else last."""
+    slot = borrow(states, tables)
+    work = tables[slot]
     for i in range(start, stop):
         first = row_start(grid, i, 0)
         for stage in range(2):
@@ -75,6 +80,7 @@ def _masked_along_y(
                 continue
             for at in range(first, row_start(grid, i, grid.count[1]), WIDTH):
                 store(values, 0, at, where(load(mask, 0, at) > 0.0, load(source, 0, at), 0.0))
+    give_back(states, slot)
 
 
 @bare_kernel
@@ -82,13 +88,16 @@ def _along_y(
     start: int,
     stop: int,
     grid: Record,
-    work: np.ndarray,
+    states: np.ndarray,
+    tables: np.ndarray,
     advected: np.ndarray,
     pressure: np.ndarray,
     plan: dct.Plan,
     direction: int,
 ) -> None:
     """Transform slabs along Y. The forward pass first finds the right-hand side."""
+    slot = borrow(states, tables)
+    work = tables[slot]
     row, values = np.int64(POTENTIAL), pressure[POTENTIAL:]
     for i in range(start, stop):
         if direction == dct.FORWARD:
@@ -97,6 +106,7 @@ def _along_y(
         dct.transform(values, first, grid.stride[1], grid.count[2], work, plan, direction)
         if direction == dct.INVERSE:
             fill_slab_ghosts(grid, pressure, row, np.int64(CELL_CENTRED), -1.0, i)
+    give_back(states, slot)
 
 
 @bare_kernel
@@ -104,12 +114,15 @@ def _along_x_and_z(
     start: int,
     stop: int,
     grid: Record,
-    work: np.ndarray,
+    states: np.ndarray,
+    tables: np.ndarray,
     values: np.ndarray,
     plan: dct.Plan,
     eigenvalues: np.ndarray,
 ) -> None:
     """Transform some Y modes along X, solve them along Z, and transform them back."""
+    slot = borrow(states, tables)
+    work = tables[slot]
     step, length = grid.stride[0], grid.count[2]
     for j in range(start, stop):
         first = row_start(grid, 0, j)
@@ -132,6 +145,7 @@ def _along_x_and_z(
                 if not back:
                     _solve_tridiagonal(grid, work, eigenvalues, j, i)
         dct.transform(values, first, step, length, work, plan, np.int64(dct.INVERSE))
+    give_back(states, slot)
 
 
 @bare_helper

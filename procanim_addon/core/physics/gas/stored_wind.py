@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.jit import bare_kernel
-from .slab_executor import share
+from ...compute.jit import bare_kernel, parallel
+from .slab_executor import grain_of
 
 #: About the most that a half float holds.
 _MOST = np.float32(6e4)
@@ -16,7 +16,7 @@ def as_halves(velocity: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     """Return velocities (3, n), rotated and clamped, as float16 (n, 3)."""
     velocity, rotation = (np.ascontiguousarray(a, np.float32) for a in (velocity, rotation))
     result = np.empty(velocity.shape[::-1], np.uint16)
-    share(_convert, len(result), velocity, rotation, result, cost=result.size)
+    parallel(_convert, len(result), velocity, rotation, result, grain=grain_of(3))
     return result.view(np.float16)
 
 

@@ -49,6 +49,7 @@ def tiles(
 
     If the mask `whole` is given, cuts may also go through any boxes but those.
     """
+    boxes = np.asfortranarray(boxes)  # There are thousands, so NumPy's loops must run along them.
     box = bounds(boxes)
     one = [Tile(region, box)]
     if cost(box) < 2.5 * _OVERHEAD:
@@ -58,12 +59,12 @@ def tiles(
         cut = _middle(boxes, whole, box)
     if cut is None:
         return one
-    found = []
-    for half in halves(region, *cut):
-        own = holds(half, boxes.mean(axis=1))
-        if own.all() or not own.any():
-            return one
-        found += tiles(boxes[own], None if whole is None else whole[own], half)
+    axis, place = cut
+    below, found = boxes[:, 0, axis] + boxes[:, 1, axis] < 2 * place, []
+    if below.all() or not below.any():
+        return one
+    for half, own in zip(halves(region, *cut), (below, ~below), strict=True):
+        found += tiles(boxes.T.compress(own, axis=2).T, None if whole is None else whole[own], half)
     return min(one, found, key=total_cost)
 
 
@@ -117,7 +118,7 @@ def _widest_gap(boxes: np.ndarray, box: np.ndarray) -> tuple[int, float] | None:
 def _middle(boxes: np.ndarray, whole: np.ndarray, box: np.ndarray) -> tuple[int, float] | None:
     """Return a plane near the middle of the longest side, unless the boxes fill much of it."""
     extents = box[1] - box[0]
-    if np.diff(boxes, axis=1).prod(axis=2).sum() > 0.4 * extents.prod():
+    if (boxes[:, 1] - boxes[:, 0]).prod(axis=1).sum() > 0.4 * extents.prod():
         return None
     axis = int(extents.argmax())
     kept = boxes[whole] + np.array([[-BLEND], [BLEND]])

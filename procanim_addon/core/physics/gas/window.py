@@ -6,6 +6,8 @@ after its last.
 
 from __future__ import annotations
 
+import bisect
+import functools
 import itertools
 import math
 
@@ -20,7 +22,7 @@ _MIN_PADDING, _PADDING = 6, 0.2
 #: A new window has half as much again, and at least these cells, or it would be new in every step.
 _MIN_SPARE = 4
 #: The transforms along X and Y are fastest for lengths with small prime factors.
-_LENGTHS = np.unique([4 * 2**a * 3**b * 5**c for a, b, c in np.ndindex(12, 5, 4)])
+_LENGTHS = sorted(4 * 2**a * 3**b * 5**c for a, b, c in np.ndindex(12, 5, 4))
 #: A row along Z wastes nothing if, with its ghost cells, it fills whole groups of SIMD lanes.
 _GHOSTS, _LANES = 3, 16
 #: A window shrinks along an axis once it is this many times as long as a new one would be.
@@ -33,11 +35,11 @@ def box_of(window: Domain) -> np.ndarray:
 
 def box_round(domain: Domain, points: np.ndarray) -> np.ndarray | None:
     """Return the box round world points (n, 3), cut off at the whole domain's sides, or None."""
-    whole, points = domain.whole, points[np.isfinite(points).all(axis=1)]
-    if not len(points):
+    if not len(points) or not len(points := points[np.isfinite(points).all(axis=1)]):
         return None
-    cells = whole.direction(points - whole.to_world[:3, 3]) / whole.cell
-    box = np.clip([np.floor(cells.min(axis=0)), np.floor(cells.max(axis=0)) + 1], 0, whole.shape)
+    whole = domain.whole
+    cells = np.floor(whole.direction(points - whole.to_world[:3, 3]) / whole.cell)
+    box = np.minimum(np.maximum([cells.min(axis=0), cells.max(axis=0) + 1], 0), whole.shape)
     return box.astype(int) if (box[0] < box[1]).all() else None
 
 
@@ -48,8 +50,14 @@ def corners(domain: Domain, low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def union(*boxes: np.ndarray | None) -> np.ndarray | None:
-    given = np.array([box for box in boxes if box is not None])
-    return np.array([given[:, 0].min(axis=0), given[:, 1].max(axis=0)]) if len(given) else None
+    given = [box for box in boxes if box is not None]
+    return functools.reduce(_round_both, given) if given else None
+
+
+def _round_both(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    box = np.maximum(one, other)
+    np.minimum(one[0], other[0], out=box[0])
+    return box
 
 
 def intersection(one: np.ndarray, other: np.ndarray) -> np.ndarray | None:
@@ -80,29 +88,32 @@ def smallest(domain: Domain) -> Domain:
 
 def fitted(window: Domain, box: np.ndarray, pad: int, keep: bool = True) -> Domain:
     """Return a window that holds a box and `pad` cells round it; if it will do, the same one."""
-    whole, present = window.whole, box_of(window)
-    spare = max(pad // 2, _MIN_SPARE)
-    wanted = _grown(box, pad + spare, whole)
-    lengths = np.minimum(_good_lengths(wanted[1] - wanted[0]), whole.shape)
-    loose = (window.shape > _LOOSE * lengths) | (not keep)
-    if not (loose.any() or _sticks_out(_grown(box, pad, whole), present).any()):
-        return window
-    # A side that will soon be short moves now too. What rounding adds goes where room was short.
-    below, above = _sticks_out(_grown(box, pad + spare // 2, whole), present)
-    extra = lengths - (wanted[1] - wanted[0])
-    low = wanted[0] - np.where(below == above, extra // 2, extra * below)
-    low = np.clip(low, 0, whole.shape - lengths)
-    return whole.window(*np.where(loose | below | above, [low, low + lengths], present))
+    spare, ends, moves = max(pad // 2, _MIN_SPARE), [], False
+    # In plain Python, since it runs before every step.
+    for axis, held in enumerate(box.T.tolist()):
+        count, first = window.whole.shape[axis], window.first[axis]
+        present = first, first + window.shape[axis]
+        low, high = _grown(held, pad + spare, count)
+        length = min(_good_length(high - low, axis), count)
+        is_loose = window.shape[axis] > _LOOSE * length or not keep
+        moves |= is_loose or any(_sticks_out(_grown(held, pad, count), present))
+        # A side that will soon be short moves now too. What rounding adds goes where it was short.
+        below, above = _sticks_out(_grown(held, pad + spare // 2, count), present)
+        extra = length - (high - low)
+        low = min(max(low - (extra // 2 if below == above else extra * below), 0), count - length)
+        ends.append((low, low + length) if is_loose or below or above else present)
+    return window.window(*np.array(ends).T) if moves else window
 
 
-def _grown(box: np.ndarray, cells: int, whole: Domain) -> np.ndarray:
-    return np.minimum(np.maximum(box + np.array([[-cells], [cells]]), 0), whole.shape)
+def _grown(ends: list[int], cells: int, count: int) -> tuple[int, int]:
+    return min(max(ends[0] - cells, 0), count), min(max(ends[1] + cells, 0), count)
 
 
-def _sticks_out(box: np.ndarray, of: np.ndarray) -> np.ndarray:
-    return np.array([box[0] < of[0], box[1] > of[1]])
+def _sticks_out(ends: tuple[int, int], of: tuple[int, int]) -> tuple[bool, bool]:
+    return ends[0] < of[0], ends[1] > of[1]
 
 
-def _good_lengths(cells: np.ndarray) -> np.ndarray:
-    high = -(-(cells[2] + _GHOSTS) // _LANES) * _LANES - _GHOSTS
-    return np.append(_LENGTHS[np.searchsorted(_LENGTHS, cells[:2])], high)
+def _good_length(cells: int, axis: int) -> int:
+    if axis < 2:
+        return _LENGTHS[bisect.bisect_left(_LENGTHS, cells)]
+    return -(-(cells + _GHOSTS) // _LANES) * _LANES - _GHOSTS

@@ -7,21 +7,10 @@ from scipy import ndimage
 from procanim_addon.core.compute import pool
 from procanim_addon.core.physics.fire import weak_flames
 from procanim_addon.core.physics.fire.masks import dilated
-from procanim_addon.core.physics.gas import slab_executor
 from procanim_addon.core.physics.gas.fluid import GasParameters
 from procanim_addon.core.physics.gas.layout import HEAT
 from procanim_addon.core.physics.gas.stored_wind import as_halves, is_finite
 from support.gas_rig import gas_in
-
-
-@pytest.mark.parametrize("threads", [1, 2, 64])
-@pytest.mark.parametrize("count", [0, 1, 5, 129])
-@pytest.mark.parametrize("cost", [0, 1e6, 1e9])
-def test_pieces_cover_each_item_once(monkeypatch, threads, count, cost):
-    monkeypatch.setattr(pool, "threads_now", lambda: threads)
-    seen = []
-    slab_executor.share(lambda start, stop: seen.extend(range(start, stop)), count, cost=cost)
-    assert sorted(seen) == list(range(count))
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -35,8 +24,12 @@ def test_a_step_is_the_same_slab_by_slab_in_either_order(monkeypatch, order):
         return gas.fields
 
     whole = plume()
-    single = lambda count, _: [(n, n + 1) for n in range(count)][::order]  # noqa: E731
-    monkeypatch.setattr(slab_executor, "_tapered", single)
+
+    def singly(kernel, count, *args, grain):
+        for slab in range(count)[::order]:
+            kernel(slab, slab + 1, *args)
+
+    monkeypatch.setattr(pool, "parallel", singly)
     np.testing.assert_array_equal(plume(), whole)
 
 
