@@ -71,14 +71,15 @@ class Panel:
     manual_page: str
 
     def draw_header_preset(self, _: bpy.types.Context) -> None:
+        # Faint in a sub-panel, since a dozen of those stand in a column.
+        self.layout.active = not getattr(self, "bl_parent_id", "")
         manual_button(self.layout, self.manual_page)
 
 
 def manual_button(layout: bpy.types.UILayout, page: str, text: str = "") -> None:
-    """Draw the button that opens a page of the manual. Without text it is a faint icon."""
-    row = layout.row()
-    row.active = bool(text)
-    row.operator("procanim.open_manual", text=text, icon="QUESTION", emboss=bool(text)).page = page
+    """Draw the button that opens a page of the manual. Without text it is a bare icon."""
+    button = layout.operator("procanim.open_manual", text=text, icon="QUESTION", emboss=bool(text))
+    button.page = page
 
 
 def not_rendering(operator: type[bpy.types.Operator]) -> bool:
