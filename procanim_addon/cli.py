@@ -107,6 +107,12 @@ def parser() -> argparse.ArgumentParser:
     for listing in (takes, clean):
         listing.add_argument("--object", metavar="NAME", help="only this simulation's")
 
+    cache = command("cache", "show where a file keeps its bakes, or change that", "blend")
+    where = cache.add_mutually_exclusive_group()
+    where.add_argument("--folder", help="keep them in a subfolder of this, and save the file")
+    where.add_argument("--beside", action="store_true", help="keep them beside the file again")
+    cache.add_argument("--no-move", action="store_true", help="leave existing bakes where they are")
+
     flock = command("flock", "bake a flock behind a leader file", "set", "frames", "draft")
     flock.add_argument("--leader", required=True, metavar="FILE", help="lines of t x y z")
     flock.add_argument("--loops", type=int, default=1, metavar="N")

@@ -76,6 +76,17 @@ def scene():
 
 
 @pytest.fixture
+def preferences(scene):
+    """The add-on's preferences, which only an enabled add-on has."""
+    import bpy
+
+    addon = bpy.context.preferences.addons.new()
+    addon.module = "procanim_addon"
+    yield addon.preferences
+    bpy.context.preferences.addons.remove(addon)
+
+
+@pytest.fixture
 def shot(scene, tmp_path):
     """The path of the open file, which has been saved."""
     import bpy

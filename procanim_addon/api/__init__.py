@@ -14,6 +14,7 @@ from ..core.base.progress import Progress
 from ..core.pipeline.wedge.record import Variant, Wedge
 from ..core.solvers.motion.report import Report
 from .bakes import bake, free, is_up_to_date, prepare, read_frame, read_volume, restore, status
+from .cache_folders import cache_folder, set_cache_folder
 from .clip_list import (
     ClipInfo,
     add_clip,
@@ -102,6 +103,7 @@ __all__ = [
     "apply_starting_shape",
     "apply_wedge",
     "bake",
+    "cache_folder",
     "charge_settings",
     "charges",
     "clean_up",
@@ -150,6 +152,7 @@ __all__ = [
     "restore",
     "sample_curve",
     "save_preset",
+    "set_cache_folder",
     "set_continuity",
     "set_curve",
     "set_live",

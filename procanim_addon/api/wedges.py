@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import bpy
 
 from ..blender.bake import baking, blends, executor, retention, storage
-from ..blender.base import paths
+from ..blender.base import cache_location, paths
 from ..blender.pipeline.render import require_renderer
 from ..blender.sampling import own_physics
 from ..blender.scene import simulation
@@ -123,7 +123,7 @@ def planned(
     width, height = _fitted(scene, size)
     plan = Plan(str(folder), source, tried, labels, fixed, start, end, quality, width, height)
     for blend in (plan.base, *(variant.blend for variant in plan.variants())):
-        VariantFolder(plan, blend).require_usable(storage.CACHE_FOLDER)
+        VariantFolder(plan, blend).require_usable(cache_location.CACHE_FOLDER)
     return plan
 
 

@@ -18,7 +18,7 @@ _MODULES = {
     **dict.fromkeys(("demo", "new", "flock"), "staging"),
     **dict.fromkeys(("bake", "render", "prepare"), "batch"),
     **dict.fromkeys(("publish", "pack"), "publishing"),
-    **dict.fromkeys(("takes", "clean"), "takes"),
+    **dict.fromkeys(("takes", "clean", "cache"), "takes"),
     "wedge": "wedges",
     "film": "films",
     "showreel": "reel",

@@ -1,12 +1,15 @@
-"""The commands `takes` and `clean`."""
+"""The commands `takes`, `clean` and `cache`."""
 
 from __future__ import annotations
 
 from argparse import Namespace
 
+import bpy
+
 from .. import api
 from ..api.take_list import named
 from ..blender.bake import saving
+from ..blender.base import cache_location
 from ..core.base.errors import InputError
 from ..core.base.resources import format_size
 from ..terminal import note
@@ -27,6 +30,17 @@ def takes(options: Namespace) -> str:
         api.use_take(objects[0], options.use)
         saving.save_bakes(note)
     return "\n".join(map(_line, api.takes(options.object))) or "No takes."
+
+
+def cache(options: Namespace) -> str:
+    if options.beside or options.folder is not None:
+        api.set_cache_folder(options.folder, move=not options.no_move)
+        saving.save()
+    elif options.no_move:
+        raise InputError("--no-move is for a change of folder. Add --folder FOLDER or --beside.")
+    if problem := cache_location.problem(bpy.data.filepath):
+        note(f"No bakes can be made, because {problem}")
+    return str(api.cache_folder())
 
 
 def clean(options: Namespace) -> str:

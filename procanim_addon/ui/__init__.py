@@ -15,7 +15,7 @@ from ..blender.scene import colliders as collider_store
 from ..blender.scene import properties
 from ..blender.scene import sources as source_store
 from ..core.solvers.registry import KINDS
-from . import background, kinds, manual, sources
+from . import background, kinds, manual, preferences, sources
 from .colliders import operators, outline
 from .colliders import panels as collider_panels
 from .curves import operators as curve_operators
@@ -24,6 +24,7 @@ from .film import panel
 from .output import publishing, render
 from .simulation import (
     bake_operators,
+    cache,
     live,
     menus,
     panels,
@@ -56,6 +57,7 @@ def register() -> None:
             undo.callback(adapter.unregister)
         for module in (
             manual,
+            preferences,
             setup_operators,
             bake_operators,
             operators,
@@ -68,6 +70,7 @@ def register() -> None:
             collider_panels,
             curve_panels,
             takes,
+            cache,
             render,
             wedges,
             *_FINISHING,
@@ -77,7 +80,15 @@ def register() -> None:
                 undo.callback(bpy.utils.unregister_class, cls)
         own = [module for module in kinds.modules() if hasattr(module, "register")]
         drawing = menus, *own, outline, curve_panels, render
-        for module in (handlers, preparing, running, status_cache, *drawing, *_FINISHING):
+        for module in (
+            preferences,
+            handlers,
+            preparing,
+            running,
+            status_cache,
+            *drawing,
+            *_FINISHING,
+        ):
             module.register()
             undo.callback(module.unregister)
         command = bpy.utils.register_cli_command("procanim", cli.main)

@@ -17,6 +17,38 @@ from support.promise_rig import BY_FRAME
 from support.simulation_cases import CASES, LARGE_FRAMES
 
 
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("also_elsewhere"):
+        metafunc.parametrize("fast_disk", ["beside", "elsewhere"], indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    """Run each test with its cache elsewhere on one kind only: the next in turn."""
+    variants = {}
+    for item in items:
+        given = dict(item.callspec.params) if hasattr(item, "callspec") else {}
+        if given.pop("fast_disk", None) == "elsewhere":
+            given.pop("case", None)
+            variants.setdefault((item.function, repr(given)), []).append(item)
+    dropped = {
+        item
+        for turn, kinds in enumerate(variants.values())
+        for item in kinds
+        if item is not kinds[turn % len(kinds)]
+    }
+    items[:] = [item for item in items if item not in dropped]
+
+
+@pytest.fixture(autouse=True)
+def fast_disk(request, tmp_path_factory):
+    """The cache folder in the preferences, for the second run of an `also_elsewhere` test."""
+    if getattr(request, "param", None) != "elsewhere":
+        return None
+    folder = tmp_path_factory.mktemp("fast disk é")
+    request.getfixturevalue("preferences").cache_folder = str(folder)
+    return folder
+
+
 @pytest.fixture(params=BY_FRAME)
 def case(request, scene):
     return CASES[request.param]

@@ -133,8 +133,8 @@ def test_a_worker_killed_at_twenty_moments(long, as_after, monkeypatch):
 @pytest.fixture
 def small_disk(shot):
     """The cache folder, as a disk of its own. None where that cannot be mounted."""
-    folder = shot.parent / storage.CACHE_FOLDER
-    folder.mkdir()
+    folder = api.cache_folder()
+    folder.mkdir(exist_ok=True)
     mount = ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]
     if os.geteuid() or subprocess.run(mount, capture_output=True, check=False).returncode:
         yield None
@@ -146,6 +146,7 @@ def small_disk(shot):
 @linux_only
 @sweep
 @pytest.mark.one_bpy
+@pytest.mark.also_elsewhere
 def test_a_disk_that_fills_up_at_several_points(long, small_disk, as_after, monkeypatch):
     whole, sizes = unbroken_bake(long, as_after)
     data, kept, require = artists_data(), {}, resources.require

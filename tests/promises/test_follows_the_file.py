@@ -24,15 +24,17 @@ from support.promise_rig import (
 from support.simulation_cases import LARGE_FRAMES
 
 
+@pytest.mark.also_elsewhere
 class TestFollowsTheFile:
     @also_motion
-    def test_first_save(self, case, tmp_path, as_after):
+    def test_first_save(self, case, tmp_path, as_after, fast_disk):
         as_after(api.bake, case.build())
         unsaved = api.status(sim()).folder
         save(tmp_path / "shot.blend")
         assert not unsaved.exists()
         reopen(tmp_path / "shot.blend")
-        assert api.status(sim()).folder.parent == tmp_path / "procanim_cache"
+        assert api.status(sim()).folder.parent == api.cache_folder()
+        assert api.cache_folder().parent == (fast_disk or tmp_path)
         assert_plays(sim(), 5)
 
     @spread()
@@ -47,10 +49,14 @@ class TestFollowsTheFile:
 
     @pytest.mark.parametrize("copy", [False, True])
     @also_motion
-    def test_save_as_elsewhere(self, baked, shot, tmp_path, copy):
+    def test_save_as_elsewhere(self, baked, shot, tmp_path, copy, fast_disk):
         save()
+        first = api.cache_folder()
         save(tmp_path / "other" / "v2.blend", copy=copy)
-        assert api.status(baked).folder.parents[1].name == ("project" if copy else "other")
+        root = api.status(baked).folder.parent
+        assert (root == first) == copy
+        assert root.parent == (fast_disk or tmp_path / ("project" if copy else "other"))
+        shutil.rmtree(first)
         shutil.rmtree(shot.parent)
         reopen(tmp_path / "other" / "v2.blend")
         assert_plays(sim(), 5)

@@ -18,13 +18,16 @@ from support.simulation_cases import move_input
 
 
 class TestHonestState:
+    @pytest.mark.also_elsewhere
     @also_motion
-    def test_the_life_of_a_bake(self, case, shot, as_after):
+    def test_the_life_of_a_bake(self, case, shot, as_after, fast_disk):
         obj = case.build()
         assert api.status(obj).state == "not baked"
         as_after(api.bake, obj)
         state = api.status(obj)
-        assert (state.state, state.folder.parent) == ("baked", shot.parent / "procanim_cache")
+        assert (state.state, state.folder.parent) == ("baked", api.cache_folder())
+        assert state.folder.parents[1] == (fast_disk or shot.parent)
+        assert fast_disk or state.folder.parent.name == "procanim_cache"
         assert state.size == sum(path.stat().st_size for path in state.folder.iterdir())
 
         before = api.settings(obj)
@@ -68,6 +71,7 @@ class TestHonestState:
         with pytest.raises(api.ProcAnimError, match="changed while they were being read"):
             finish(run)
 
+    @pytest.mark.also_elsewhere
     @spread()
     def test_a_file_saved_in_mid_bake_does_not_claim_to_be_baking(self, large, shot):
         run = start(large)

@@ -122,6 +122,7 @@ def test_undoing_one_of_its_settings_and_redoing_that(case, whole):
     assert_ended_and_resumes(run, whole, data)
 
 
+@pytest.mark.also_elsewhere
 def test_opening_another_file(whole, shot, tmp_path):
     data, other = artists_data(), shutil.copy(shot, tmp_path / "other.blend")
     run = under_way()
@@ -132,6 +133,7 @@ def test_opening_another_file(whole, shot, tmp_path):
     assert_ended_and_resumes(run, whole, data)
 
 
+@pytest.mark.also_elsewhere
 def test_disabling_the_add_on(whole):
     data, run = artists_data(), under_way()
     procanim_addon.unregister()
@@ -151,6 +153,7 @@ def test_a_second_bake_in_this_blender_is_refused(whole):
 
 @pytest.mark.exhaustive
 @pytest.mark.one_bpy
+@pytest.mark.also_elsewhere
 def test_a_second_blender_bakes_beside_it_and_cannot_take_it_over(whole, shot):
     run = under_way()
     save()

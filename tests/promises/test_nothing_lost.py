@@ -16,6 +16,7 @@ from support.promise_rig import also_motion, cancel, kill, sim, spread, start
 from support.simulation_cases import LARGE_FRAMES
 
 
+@pytest.mark.also_elsewhere
 class TestNothingLost:
     def test_a_rebake_plays_as_it_arrives(self, case, large, as_after):
         old = shown(as_after(api.bake, large), 3)

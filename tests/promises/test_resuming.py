@@ -54,6 +54,7 @@ class TestResumable:
         assert (state.folder / frame_file(obj, 1)).stat().st_mtime_ns == first_written
         assert not differing(frame_files(obj), unbroken)
 
+    @pytest.mark.also_elsewhere
     def test_resume_in_another_session_equals_an_unbroken_bake(
         self, large, unbroken, shot, as_after
     ):
@@ -78,6 +79,7 @@ class TestResumable:
         assert differing(frame_files(large), unbroken)
 
     @spread()
+    @pytest.mark.also_elsewhere
     def test_resume_after_blender_died_before_saving(self, large, shot, as_after):
         save()
         as_after(half_bake, large)

@@ -232,6 +232,7 @@ class TestResumable:
         assert states() == BAKED
         assert not differing(all_files(), unbroken)
 
+    @pytest.mark.also_elsewhere
     def test_after_a_crash_that_saved_nothing(self, pair, unbroken, shot):
         save()
         run = start(pair[0], until=11)
@@ -303,14 +304,16 @@ class TestNothingLost:
         api.restore("Cloth")
         assert (bake_names(), states()) == (old, BAKED)
 
-    def test_an_unfinished_bake_follows_save_as(self, pair, unbroken, tmp_path):
+    @pytest.mark.also_elsewhere
+    def test_an_unfinished_bake_follows_save_as(self, pair, unbroken, tmp_path, fast_disk):
         cancel(start(pair[0], until=11))
         begun = bake_names()
         save(other := tmp_path / "elsewhere" / "other.blend")
         reopen(other)
         api.bake("Cloth", resume=True)
         assert bake_names() == begun
-        assert all(api.status(name).folder.is_relative_to(other.parent) for name in NAMES)
+        assert {api.status(name).folder.parent for name in NAMES} == {api.cache_folder()}
+        assert api.cache_folder().parent == (fast_disk or other.parent)
         assert not differing(all_files(), unbroken)
 
     def test_an_edited_manifest_cannot_lead_out_of_the_cache(self, baked):

@@ -12,6 +12,7 @@ import bpy
 import numpy as np
 
 from procanim_addon import api
+from procanim_addon.blender.base import cache_location
 from procanim_addon.core.cache import ply, vdb, voxel_rows
 
 GASES = ("explosion", "snow")
@@ -185,6 +186,9 @@ def _voxels(path):
 
 
 def bake_folders(shot):
+    """Return what is in the cache of `shot`. If that is in a chosen folder, it must be open."""
+    if cache_location.current().folder:
+        return set(api.cache_folder().iterdir()) - {api.cache_folder() / "folder.json"}
     return set((shot.parent / "procanim_cache").iterdir())
 
 

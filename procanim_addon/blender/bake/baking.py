@@ -15,7 +15,7 @@ from ...core.base import resources
 from ...core.base.errors import InputError, ProcAnimError, about
 from ...core.base.files import NO_SPACE, link_or_copy, save_arrays, write_failure
 from ...core.base.job import Chunk, chunk_path
-from ...core.base.progress import Notifier, Progress, TimeEstimator, say
+from ...core.base.progress import Notifier, Progress, TimeEstimator
 from ...core.base.stopwatch import Stopwatch
 from ...core.cache.bake_folder import Bake, new_bake_name
 from ...core.cache.manifest import Manifest
@@ -127,7 +127,7 @@ class BakeRun(Run):
             running[share.uid] = self
             storage.writing[share.bake.folder.name] = share.bake
             take_over(member, share.bake)
-        _share_threads()
+        share_threads()
 
     @property
     def age(self) -> float:
@@ -346,7 +346,7 @@ class BakeRun(Run):
             running.pop(share.uid, None)
             storage.writing.pop(share.bake.folder.name, None)
             share.bake.clear_job()
-        _share_threads()
+        share_threads()
 
     def _finish(self, failed: bool) -> None:
         self.abandon()
@@ -355,10 +355,7 @@ class BakeRun(Run):
             if (obj := share.object()) is None:
                 continue
             share.manifest = storage.readable_manifest(share.bake) or share.manifest
-            try:
-                file_events.follow_file(share.bake)
-            except OSError as error:
-                say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
+            file_events.follow_file(obj, share.bake)
             settle(obj, share.bake, share.manifest, failed, self.cancelled, has_checkpoint)
         retention.sweep()
 
@@ -368,7 +365,7 @@ def runs() -> list[BakeRun]:
     return list(dict.fromkeys(running.values()))
 
 
-def _share_threads() -> None:
+def share_threads() -> None:
     """Divide the threads among the running bakes. Rounded up, as none is busy all the time."""
     for run in (among := runs()):
         run.limit_threads(math.ceil(resources.threads() / len(among)))

@@ -18,8 +18,7 @@ import bpy
 from ...core.base.errors import InputError, ProcAnimError, reason, unknown
 from ...core.base.files import is_writable
 from ...core.runtime.tasks import Task, entry_point
-from ..base import dependencies, scratch
-from . import storage
+from ..base import cache_location, dependencies, scratch
 from .handlers import scratch_save
 
 #: Blender's own, which overrule its preferences.
@@ -109,10 +108,10 @@ def scratch_copy() -> Iterator[Path]:
     folder = Path(bpy.data.filepath).parent
     if not bpy.data.filepath or not is_writable(folder):
         folder = Path(bpy.app.tempdir)
-    copy = folder / f"{storage.SCRATCH_PREFIX}copy-{secrets.token_hex(4)}.blend"
+    copy = folder / f"{cache_location.SCRATCH_PREFIX}copy-{secrets.token_hex(4)}.blend"
     try:
         try:
-            with scratch_save():
+            with scratch_save(), cache_location.stored_for_copy():
                 bpy.ops.wm.save_as_mainfile(filepath=str(copy), copy=True, compress=False)
         except RuntimeError as error:
             raise ProcAnimError(f"Cannot save a copy to work from. {reason(error)}") from None

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from pathlib import Path
 
 import bpy
 
 from ...core.base import identity
-from ...core.base.errors import ProcAnimError
+from ...core.base.errors import InputError, ProcAnimError
 from ...core.base.progress import say
-from ...core.cache import take_record
+from ...core.cache import root_record, take_record
 from ...core.cache.bake_folder import Bake, is_bake_name
 from ...core.pipeline import blend_files
-from ..base import user_folders
+from ..base import cache_location
 from ..kinds import adapters
 from ..scene import simulation
 from . import retention, storage, usd_readers
@@ -28,13 +29,28 @@ def copy_bakes(obj: bpy.types.Object, target: Path) -> None:
             bake.copy_to(Bake(target / name))
 
 
-def follow_file(bake: Bake) -> None:
+def follow_file(obj: bpy.types.Object, bake: Bake) -> None:
     """Copy a bake that has just ended to where the file was saved meanwhile."""
-    copy = Bake(storage.root() / bake.folder.name)
-    if bpy.data.filepath and not identity.same(bake.folder, copy.folder):
+    if blend := bpy.data.filepath:
+        copy = _copy_for_saving(obj, bake, blend)
+        if copy != bake and any(copy.folder.name in saved for saved in session.on_disk.values()):
+            take_record.record_use(copy, Path(blend), uses=True)
+
+
+def _copy_for_saving(obj: bpy.types.Object, bake: Bake, blend: str) -> Bake:
+    """Put a bake into the cache of `blend` if it can be, and return the one to play."""
+    copy = storage.as_saved(bake, blend)
+    if copy == bake or bake.folder.name in storage.writing or not bake.sizes():
+        return bake
+    try:
+        if problem := cache_location.problem(blend):
+            raise InputError(problem)
         bake.copy_to(copy)
-        if any(copy.folder.name in saved for saved in session.on_disk.values()):
-            take_record.record_use(copy, Path(bpy.data.filepath), uses=True)
+    except (OSError, InputError) as error:
+        say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
+        if not (copy.is_redirected or os.path.exists(copy.folder / "bake.json")):
+            copy.delete()
+    return storage.copy_for(bake, blend)
 
 
 def _remove_orphans() -> None:
@@ -60,6 +76,7 @@ def before_update() -> None:
 
 def after_undo() -> None:
     """Put each object's bake names right, and relink its playback."""
+    cache_location.store()
     _remove_orphans()
     for obj in simulation.all_simulations():
         if latest := session.assigned.get(obj.session_uid):
@@ -71,14 +88,15 @@ def after_undo() -> None:
 
 
 def after_load() -> None:
+    cache_location.load(has_bakes=bool(storage.named_by_objects()))
     _note_on_disk()
-    _relink_all()
+    relink_all()
 
 
 def record_opened_file() -> None:
     """Make the file a known user of its bakes. It may be a copy, or from an earlier release."""
     blend = Path(bpy.data.filepath)
-    if not blend.name or blend.name.startswith(storage.SCRATCH_PREFIX):
+    if not blend.name or blend.name.startswith(cache_location.SCRATCH_PREFIX):
         return
     for obj in storage.local_simulations():
         for bake in storage.bakes_of(obj):
@@ -94,7 +112,7 @@ def _note_on_disk() -> None:
     )
 
 
-def _relink_all() -> None:
+def relink_all() -> None:
     _remove_orphans()
     for obj in simulation.all_simulations():
         if not obj.library:
@@ -107,51 +125,51 @@ def _relink_all() -> None:
 def before_save(blend: str) -> None:
     """Copy the bakes to the cache folder of `blend`, and make the paths fit for saving there."""
     _remove_orphans()
-    target = storage.root_for(blend)
+    _claim_folder(blend)
     for obj in simulation.all_simulations():
         if simulation.is_linked(obj):
             continue
-        try:
-            copy_bakes(obj, target)
-        except OSError as error:
-            say(f"ProcAnim: '{obj.name}' plays from its old cache folder, because: {error}")
-            for name in storage.names(obj):
-                unfinished_copy = Bake(target / name)
-                if not (unfinished_copy.is_redirected or (target / name / "bake.json").exists()):
-                    unfinished_copy.delete()
-        _record_use(obj, blend)
+        for bake in storage.bakes_of(obj):
+            played = _copy_for_saving(obj, bake, blend)
+            # Before the save, so that a crash on the way errs towards keeping it.
+            take_record.record_use(played, Path(blend), uses=True)
+            if identity.same(played.folder, bake.folder):
+                session.never_saved.discard(bake)
         with contextlib.suppress(ProcAnimError):
-            storage.relink(obj, saving_to=target)
+            storage.relink(obj, saving_to=blend)
     storage.make_portable()
 
 
-def _record_use(obj: bpy.types.Object, blend: str) -> None:
-    """Record that `blend` uses the object's bakes.
-
-    It is done before the save, so that a crash on the way errs towards keeping them.
-    """
-    for bake in storage.bakes_of(obj):
-        copy = Bake(storage.root_for(blend) / bake.folder.name)
-        played = copy if (copy.folder / "bake.json").exists() else bake
-        take_record.record_use(played, Path(blend), uses=True)
-        if identity.same(played.folder, bake.folder):
-            session.never_saved.discard(bake)
+def _claim_folder(blend: str) -> None:
+    """Store the cache folder in the file that is being saved, if that has a use for one."""
+    location = cache_location.for_file(blend)
+    is_there = location.chosen(blend) is not None and not cache_location.problem(blend)
+    if storage.named_by_objects() or (is_there and storage.local_simulations()):
+        cache_location.settle(cache_location.current())
+    if cache_location.is_settled():
+        cache_location.store_for_saving(blend)
+        if is_there:
+            with contextlib.suppress(OSError):  # A bake or a copy says what is wrong with it.
+                root_record.claim(location.root(blend))
+    else:
+        cache_location.store()
 
 
 def after_save(blend: str) -> None:
     """Record which bakes the saved file no longer uses, and delete those never saved."""
-    saved = storage.named_by_objects()
-    blend_files.remember(Path(blend), saved)
+    saved, location = storage.named_by_objects(), cache_location.after_save(blend)
+    blend_files.remember(Path(blend), saved | {location.subfolder})
     for name in filter(is_bake_name, session.used - saved):
-        bake = Bake(storage.root_for(blend) / name)
-        if bake not in session.never_saved:
-            take_record.record_use(bake, Path(blend), uses=False)
+        for bake in (Bake(root / name) for root in location.roots(blend)):
+            if bake not in session.never_saved:
+                take_record.record_use(bake, Path(blend), uses=False)
     if retention.is_this_file(blend):
+        retention.finish_move()
         _note_on_disk()
         for folder in list(session.held):
             if folder.name in saved and folder.name not in storage.writing:
                 retention.unlock(folder)
-    _relink_all()
+    relink_all()
     retention.sweep()
 
 
@@ -163,7 +181,8 @@ def close_file() -> None:
     for folder in list(session.held):
         retention.unlock(folder)
     for bake in session.never_saved if bpy.app.background else ():
-        if bake.folder.parent == user_folders.unsaved_bakes() and not retention.users(bake):
+        if cache_location.is_untitled(bake.folder.parent) and not retention.users(bake):
             bake.delete()
+    retention.abandon_move()
     for known in vars(session).values():
         known.clear()

@@ -15,7 +15,7 @@ from ..assets import models
 from ..base import events, file_stamps, run_timer
 from ..curves import live
 from ..scene import simulation, vanishing
-from . import baking, file_events, fingerprint, former_defaults, takes
+from . import baking, file_events, fingerprint, former_defaults, storage, takes
 from .preview import live as previews
 
 _saving_scratch_copy = False
@@ -155,5 +155,6 @@ def unregister() -> None:
     live.stop()
     previews.stop_all()
     events.remove_handlers(_HANDLERS)
+    storage.session.spare_copies.clear()  # The file stays open, and goes on playing them.
     _at_exit()
     run_timer.forget(*run_timer.runs())

@@ -7,6 +7,7 @@ of its other users is only ever a reason to keep it.
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,17 +17,19 @@ import bpy
 from ...core.base import identity
 from ...core.base.errors import ProcAnimError
 from ...core.base.files import remove, write_failure
-from ...core.cache import take_record
-from ...core.cache.bake_folder import Bake, bakes_in
+from ...core.cache import root_record, take_record
+from ...core.cache.bake_folder import Bake
 from ...core.cache.manifest import Manifest
 from ...core.pipeline import blend_files
-from ..base import user_folders
+from ..base import cache_location
 from . import storage
 from .storage import session
 
 
 def create(name: str) -> Bake:
     """Return a new bake of the open file. Unless it is saved, it is deleted once replaced."""
+    cache_location.require_there()
+    cache_location.settle(cache_location.current())
     bake = Bake(storage.root() / name)
     session.never_saved.add(bake)
     return bake
@@ -98,7 +101,8 @@ def made_by_this_file(manifest: Manifest) -> bool:
     if is_this_file(maker) or not os.path.exists(maker):
         return True
     has_same_name = maker.name == Path(bpy.data.filepath).name
-    return has_same_name and not identity.same(storage.root_for(manifest.blend), storage.root())
+    caches = map(cache_location.beside, (manifest.blend, bpy.data.filepath))
+    return has_same_name and not identity.same(*caches)
 
 
 def unclaimed() -> list[tuple[Bake, Manifest]]:
@@ -107,7 +111,7 @@ def unclaimed() -> list[tuple[Bake, Manifest]]:
     Blender was killed before it saved, or the file was saved over by one that had not seen them.
     """
     known, found = _in_use() | session.used, []
-    for bake in bakes_in(storage.root()) if bpy.data.filepath else ():
+    for bake in storage.bakes_under(storage.roots()) if bpy.data.filepath else ():
         if bake.folder.name in known:
             continue
         recorded = bake.take_record.exists()
@@ -122,7 +126,10 @@ def unclaimed() -> list[tuple[Bake, Manifest]]:
 def users(bake: Bake) -> list[Path]:
     """Return the saved files known to use a bake, or that may adopt it. There may be more."""
     manifest = storage.readable_manifest(bake)
-    beside, created = bake.folder.parent.parent.glob("*.blend"), manifest.created if manifest else 0
+    projects, created = {bake.folder.parent.parent}, manifest.created if manifest else 0
+    if bpy.data.filepath and storage.is_own(bake.folder.parent):
+        projects.add(Path(bpy.data.filepath).parent)
+    beside = (blend for project in projects for blend in project.glob("*.blend"))
     found = [*take_record.saved_by(bake), *blend_files.users(beside, bake.folder.name, created)]
     if manifest and bake.folder.name not in session.used and not bake.take_record.exists():
         maker = bpy.data.filepath if made_by_this_file(manifest) else manifest.blend
@@ -143,7 +150,7 @@ def sweep() -> None:
         if not users(bake):
             delete(bake)
         session.never_saved.discard(bake)
-    _finish_moves()
+    _finish_first_save()
 
 
 def _autosaves() -> Iterator[Path]:
@@ -151,14 +158,55 @@ def _autosaves() -> Iterator[Path]:
     return Path(bpy.app.tempdir).parent.glob(f"*{os.getpid()}_autosave.blend")
 
 
-def _finish_moves() -> None:
-    """Delete from Blender's user folder the bakes that the file's first save has copied out."""
+def _is_copy(copy: Bake, original: Bake) -> bool:
+    """Return whether `copy` is another folder that has all that `original` has."""
+    ours, theirs = map(storage.readable_manifest, (original, copy))
+    if not (ours and theirs) or identity.same(original.folder, copy.folder):
+        return False
+    if theirs.finished > ours.finished:  # It has been resumed.
+        return theirs.created == ours.created
+    results = {name for name in original.sizes() if name.endswith((".ply", ".vdb", ".npy", ".npz"))}
+    return theirs == ours and results <= copy.sizes().keys()
+
+
+def _finish_first_save() -> None:
+    """Delete an untitled file's bakes once its first save has copied them out."""
     for name in storage.named_by_objects() - storage.writing.keys() if bpy.data.filepath else ():
-        original, copy = Bake(user_folders.unsaved_bakes() / name), Bake(storage.root() / name)
-        manifest = storage.readable_manifest(original)
-        moved = manifest is not None and manifest == storage.readable_manifest(copy)
-        if moved and not identity.same(original.folder, copy.folder) and not other_users(original):
-            delete(original)
+        for original in (Bake(root / name) for root in cache_location.untitled_roots()):
+            if _is_copy(Bake(storage.root() / name), original) and not other_users(original):
+                delete(original)
+
+
+def finish_move() -> None:
+    """Delete the originals of moved bakes, now that the file has been saved with the copies.
+
+    After Save As, they stay for the file that was opened.
+    """
+    playing = {bake.folder.name: bake for bake in storage.bakes_under(storage.roots())}
+    for original in session.moved:
+        copy = playing.get(original.folder.name, original)
+        if not _is_copy(copy, original):
+            continue
+        unlock(original.folder)
+        take_record.record_use(original, Path(bpy.data.filepath), uses=False)
+        is_untitled = cache_location.is_untitled(original.folder.parent)
+        if (is_untitled or storage.is_own(original.folder.parent)) and not other_users(original):
+            with contextlib.suppress(OSError):  # Without the record it has to stay.
+                if not is_untitled:
+                    root_record.record_move(original.folder.parent, copy.folder.parent)
+                delete(original)
+    for copy in [copy for copy in session.spare_copies if storage.is_own(copy.folder.parent)]:
+        del session.spare_copies[copy]
+    session.moved.clear()
+
+
+def abandon_move() -> None:
+    """Delete the copies of a move that was never saved."""
+    for copy, original in reversed(session.spare_copies.items()):
+        recorded = {os.path.realpath(blend) for blend in take_record.saved_by(copy)}
+        recorded -= {os.path.realpath(blend) for blend in take_record.saved_by(original)}
+        if _is_copy(original, copy) and not recorded:
+            copy.delete()
 
 
 def free(obj: bpy.types.Object, also: list[Bake]) -> dict[Bake, list[Path]]:
@@ -169,8 +217,7 @@ def free(obj: bpy.types.Object, also: list[Bake]) -> dict[Bake, list[Path]]:
         dismiss(bake)
     in_use, kept = _in_use(), {}
     for bake in bakes:
-        roots = storage.root(), user_folders.unsaved_bakes()
-        ours = any(identity.same(bake.folder.parent, each) for each in roots)
+        ours = storage.is_own(bake.folder.parent) or cache_location.is_untitled(bake.folder.parent)
         if not ours or bake.folder.name in in_use:
             continue
         if others := other_users(bake):

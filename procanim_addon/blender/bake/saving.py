@@ -25,7 +25,7 @@ from ...core.base.files import InUse, Lock, discard, is_writable, link_or_copy, 
 from ...core.base.progress import Notifier, Reporter, ignore
 from ...core.cache.bake_folder import Bake
 from ...core.runtime.tasks import Task, entry_point
-from ..base import file_stamps
+from ..base import cache_location, file_stamps
 from ..base.scenes import scene_of
 from ..scene import simulation
 from . import blends, executor, file_events, graph, status, storage, takes
@@ -62,7 +62,8 @@ def save_bakes(notify: Notifier, redo: Task | None = None) -> list[str]:
         for obj in graph.in_order(baked)
     }
     others = [obj.name for obj in simulation.all_simulations() if obj not in baked]
-    arguments = {"bakes": bakes, "others": others, "redo": redo and asdict(redo)}
+    homes = {obj.name: obj.procanim.home or str(storage.root()) for obj in baked}
+    arguments = {"bakes": bakes, "homes": homes, "others": others, "redo": redo and asdict(redo)}
     task = Task(entry_point(merge), Path(blend).name, arguments, blend, trusted=blends.is_trusted())
     for _ in range(_MERGE_TRIES):
         try:
@@ -79,6 +80,7 @@ def save_bakes(notify: Notifier, redo: Task | None = None) -> list[str]:
 
 def merge(
     bakes: dict[str, list[str]],
+    homes: dict[str, str],
     others: list[str],
     redo: dict[str, Any] | None,
     progress: Reporter,
@@ -88,15 +90,16 @@ def merge(
 
     This is the task that `save_bakes` runs in a second Blender.
 
-    `bakes` has each object's bake as the job found it, and its bake and spare now. `others` are the
-    simulations that the job did not bake.
+    `bakes` has each object's bake as the job found it, and its bake and spare now. `homes` has
+    their cache folder, which the file may have changed since. `others` are the simulations that the
+    job did not bake.
     """
     notes = [f"{bpy.data.filepath} was saved meanwhile, so the bakes go into that."]
     bpy.context.view_layer.update()
     found: dict[str, bpy.types.Object] = {}
     for name, (before, bake, _) in bakes.items():
         taken = {*others, *bakes, *(obj.name for obj in found.values())} - {name}
-        if obj := _find(name, before, Bake(storage.root() / bake), taken):
+        if obj := _find(name, before, Bake(Path(homes[name], bake)), taken):
             found[name] = obj
         else:
             notes.append(f"'{name}' is no longer in it. Its bake stays as the take {bake}.")
@@ -108,6 +111,7 @@ def merge(
         if obj.procanim.bake not in (before, bake) and status.status(obj).state == status.BAKED:
             notes.append(f"'{name}' has another bake by now. This one stays as the take {bake}.")
         else:
+            obj.procanim.home = homes[name]
             _place(obj, bake, spare)
     bpy.context.view_layer.update()
     stale = [n for n, obj in found.items() if status.status(obj).state == status.OUT_OF_DATE]
@@ -157,7 +161,7 @@ def _save_if_unchanged() -> bool:
         return False
     if not (is_writable(target) and is_writable(target.parent)):
         raise ProcAnimError(f"Cannot save {blend}, which is read-only. Allow writing to it.")
-    new = target.with_name(f"{storage.SCRATCH_PREFIX}save-{secrets.token_hex(4)}.blend")
+    new = target.with_name(f"{cache_location.SCRATCH_PREFIX}save-{secrets.token_hex(4)}.blend")
     file_events.before_save(blend)
     try:
         with scratch_save():

@@ -1,12 +1,13 @@
 """Finds each object's bakes on disk, and points the object's playback at them.
 
 An object stores only the names of its bakes' folders. Their place, and the paths in its modifier,
-follow from where the .blend is.
+follow from where the .blend is, and from its `cache_location`.
 """
 
 from __future__ import annotations
 
 import contextlib
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,19 +16,18 @@ import bpy
 from ...core.base import identity
 from ...core.base.errors import ProcAnimError
 from ...core.base.files import Lock, for_blender, relative
-from ...core.cache.bake_folder import Bake, is_bake_name
+from ...core.cache import root_record
+from ...core.cache.bake_folder import Bake, bakes_in, is_bake_name
 from ...core.cache.manifest import EditedManifest, Manifest, edited
 from ...core.solvers.registry import read_manifest
-from ..base import compat, user_folders
+from ..base import cache_location, compat
+from ..base.cache_location import CACHE_FOLDER
 from ..kinds import adapters
 from ..nodes import playback
 from ..scene import simulation
 from . import usd_readers
 
-CACHE_FOLDER = "procanim_cache"
 PREVIEW_PREFIX = "procanim-live-"
-#: How the names of throwaway copies of a .blend start.
-SCRATCH_PREFIX = ".procanim-"
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,10 @@ class Session:
     refuted: set[tuple[int, str]] = field(default_factory=set)
     #: Locks on bakes that no saved file uses yet, so that no other Blender takes them.
     held: dict[Path, Lock] = field(default_factory=dict)
+    #: Bakes that have been copied to a new cache folder, and are to go when the file is saved.
+    moved: set[Bake] = field(default_factory=set)
+    #: Those copies, with their originals. They go instead if the file is closed without saving.
+    spare_copies: dict[Bake, Bake] = field(default_factory=dict)
 
 
 session = Session()
@@ -58,20 +62,41 @@ writing: dict[str, Bake] = {}
 previews: dict[int, Bake] = {}
 
 
-def root_for(blend: str) -> Path:
-    """Return the cache folder of a .blend, or that of untitled files for ""."""
-    return Path(blend).parent / CACHE_FOLDER if blend else user_folders.unsaved_bakes()
-
-
 def root() -> Path:
-    """Return the open file's cache folder."""
-    return root_for(bpy.data.filepath)
+    """Return the cache folder that the open file's new bakes go to."""
+    return cache_location.current().root(bpy.data.filepath)
 
 
-def root_of(obj: bpy.types.Object) -> Path:
-    """Return the cache folder of the file that an object comes from."""
+def roots() -> list[Path]:
+    """Return all the open file's cache folders, starting with `root`."""
+    return cache_location.current().roots(bpy.data.filepath)
+
+
+def is_own(folder: Path) -> bool:
+    """Return whether a folder is one of the open file's cache folders."""
+    return cache_location.current().owns(bpy.data.filepath, folder)
+
+
+def roots_of(obj: bpy.types.Object) -> list[Path]:
+    """Return the open file's cache folders, or for a linked object the one beside its file."""
     library = obj.override_library.reference.library if obj.override_library else obj.library
-    return root_for(bpy.path.abspath(library.filepath)) if library else root()
+    return [cache_location.beside(bpy.path.abspath(library.filepath))] if library else roots()
+
+
+def bakes_under(folders: list[Path]) -> list[Bake]:
+    """Return the bakes in these cache folders. Of copies of one bake, it has the first."""
+    found: dict[str, Bake] = {}
+    for bake in (bake for folder in folders for bake in bakes_in(folder)):
+        found.setdefault(bake.folder.name, bake)
+    return list(found.values())
+
+
+def as_saved(bake: Bake, blend: str) -> Bake:
+    """Return where a bake belongs once the open file is saved as `blend`."""
+    location = cache_location.for_file(blend)
+    if location.owns(blend, bake.folder.parent):
+        return bake
+    return Bake(location.root(blend) / bake.folder.name)
 
 
 def names(obj: bpy.types.Object) -> list[str]:
@@ -85,10 +110,18 @@ def locate(obj: bpy.types.Object, name: str) -> Bake | None:
         return None
     if name in writing:
         return writing[name]
-    beside = root_of(obj) / name
-    elsewhere = Path(obj.procanim.home or beside.parent) / name
-    found = [folder for folder in (beside, elsewhere) if (folder / "bake.json").exists()]
-    return Bake(found[0] if found else beside)
+    usual = roots_of(obj) + [Path(obj.procanim.home)] * bool(obj.procanim.home)
+    return _first(name, usual) or _first(name, _further(usual)) or Bake(usual[0] / name)
+
+
+def _first(name: str, folders: list[Path]) -> Bake | None:
+    return next((Bake(f / name) for f in folders if os.path.exists(f / name / "bake.json")), None)
+
+
+def _further(usual: list[Path]) -> list[Path]:
+    """Return where a bake may be that is in none of the usual cache folders."""
+    preferred = cache_location.preferred_root()
+    return root_record.successors(usual) + ([preferred] if preferred else [])
 
 
 def bakes_of(obj: bpy.types.Object) -> list[Bake]:
@@ -134,13 +167,12 @@ def assign(obj: bpy.types.Object, bake: str, spare: str = "") -> None:
     relink(obj)
 
 
-def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
-    """Point the modifier at the playing bake; `saving_to` is the root of a file being saved."""
+def relink(obj: bpy.types.Object, saving_to: str = "") -> None:
+    """Point the modifier at the playing bake; `saving_to` is the path of a file being saved."""
     modifier, bake, result = playback.modifier_of(obj), playing(obj), adapters.result_of(obj)
     if modifier is None:
         if bake and not result.plays_from_cache and not obj.library and readable_manifest(bake):
-            copied = saving_to and (saving_to / bake.folder.name / "bake.json").exists()
-            obj.procanim.home = str(saving_to if copied else bake.folder.parent)
+            obj.procanim.home = str(copy_for(bake, saving_to).folder.parent)
         return
     preview = None if saving_to else previews.get(obj.session_uid)
     bake = preview or bake
@@ -154,18 +186,11 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
     if preview and manifest and not manifest.complete:  # It holds the last frame that it has.
         manifest.settings = manifest.settings | {"loop": False}
         manifest.frame_end = manifest.frame_start + manifest.finished - 1
-    beside = bpy.data.filepath and identity.same(bake.folder.parent, root_of(obj))
-    if saving_to:
-        is_relative = bake.folder.name in writing or (saving_to / bake.folder.name).exists()
-        is_relative = is_relative or manifest is None
-    else:
-        is_relative = beside and compat.RELATIVE_IMPORT_PATHS
-    folder = f"//{CACHE_FOLDER}/{bake.folder.name}" if is_relative else for_blender(bake.folder)
+    folder = _path_to(obj, bake, manifest, saving_to)
     published = usd_readers.follow(obj, bake.folder.name, manifest is not None)
     if manifest:  # Otherwise keep the paths: the cache may only be on its way here.
         play(modifier, folder, manifest)
-        copied = saving_to and is_relative and bake.folder.name not in writing
-        home = str(saving_to if copied else bake.folder.parent)
+        home = str(copy_for(bake, saving_to).folder.parent)
         if preview is None and obj.procanim.home != home:  # Any assignment evaluates it anew.
             obj.procanim.home = home
     elif PREVIEW_PREFIX in playback.get_input(modifier, "Files"):  # But not a preview's.
@@ -174,6 +199,32 @@ def relink(obj: bpy.types.Object, saving_to: Path | None = None) -> None:
         result.follow(obj, published or _before_remapping(folder, saving_to))
     if published or manifest:
         result.follow(obj, published or _before_remapping(folder, saving_to))
+
+
+def copy_for(bake: Bake, blend: str) -> Bake:
+    """Return the copy of a bake that has been made for saving as `blend`, or else the bake."""
+    copy = as_saved(bake, blend) if blend and bake.folder.name not in writing else bake
+    return copy if os.path.exists(copy.folder / "bake.json") else bake
+
+
+def _path_to(obj: bpy.types.Object, bake: Bake, manifest: Manifest | None, saving_to: str) -> str:
+    """Return the path to play a bake by. It is relative if the cache moves with the project."""
+    blend, name = saving_to or bpy.data.filepath, bake.folder.name
+    if saving_to:
+        is_expected = name in writing or manifest is None
+        bake = as_saved(bake, saving_to) if is_expected else copy_for(bake, saving_to)
+    elif not (blend and compat.RELATIVE_IMPORT_PATHS):
+        return for_blender(bake.folder)
+    is_linked = simulation.is_linked(obj)
+    if identity.same(
+        bake.folder.parent, roots_of(obj)[0] if is_linked else cache_location.beside(blend)
+    ):
+        return f"//{CACHE_FOLDER}/{name}"
+    location = cache_location.for_file(blend)
+    is_inside = location.folder.startswith("//") and bake.folder.parent == location.root(blend)
+    if is_inside and not is_linked:
+        return f"//{relative(bake.folder, Path(blend).parent)}"
+    return for_blender(bake.folder)
 
 
 def play(modifier: bpy.types.NodesModifier, folder: str, manifest: Manifest) -> None:
@@ -194,14 +245,14 @@ def make_portable() -> None:
         result.make_portable()
 
 
-def _before_remapping(folder: str, saving_to: Path | None) -> str:
+def _before_remapping(folder: str, saving_to: str) -> str:
     """Return the path that Save As will remap to `folder`.
 
     A volume's path is remapped, while a modifier's input is not.
     """
     if not (saving_to and bpy.data.filepath and folder.startswith("//")):
         return folder
-    path = relative(saving_to.parent / folder[2:], Path(bpy.data.filepath).parent)
+    path = relative(Path(saving_to).parent / folder[2:], Path(bpy.data.filepath).parent)
     return path if Path(path).is_absolute() else f"//{path}"
 
 

@@ -14,9 +14,9 @@ import bpy
 
 from ...core.base.errors import InputError, ProcAnimError
 from ...core.base.resources import format_size
-from ...core.cache.bake_folder import Bake, bakes_in
+from ...core.cache.bake_folder import Bake
 from ...core.cache.manifest import Manifest
-from ..base import user_folders
+from ..base import cache_location
 from ..kinds import adapters
 from ..scene import simulation
 from . import graph, groups, retention, status, storage
@@ -89,7 +89,7 @@ def of(obj: bpy.types.Object, find_users: bool = True) -> list[Take]:
     """Return a simulation's takes, newest first. Finding their users may read .blend files."""
     own = storage.bakes_of(obj)
     others = storage.named_by_objects()
-    for bake in bakes_in(storage.root_of(obj)):
+    for bake in storage.bakes_under(storage.roots_of(obj)):
         manifest = None if bake.folder.name in others else storage.readable_manifest(bake)
         if manifest and status.is_take_of(obj, bake, manifest):
             own.append(bake)
@@ -97,7 +97,7 @@ def of(obj: bpy.types.Object, find_users: bool = True) -> list[Take]:
 
 
 def of_project(find_users: bool = True) -> list[Take]:
-    """Return all takes in the file's cache folder, and those that untitled files left long ago."""
+    """Return all takes in the file's cache folders, and those that untitled files left long ago."""
     named = storage.named_by_objects()
 
     def is_ours_or_abandoned(bake: Bake) -> bool:
@@ -105,9 +105,9 @@ def of_project(find_users: bool = True) -> list[Take]:
         is_old = manifest is not None and time.time() - manifest.created > _RECOVERY_SECONDS
         return is_old or (not bpy.data.filepath and bake.folder.name in named)
 
-    beside = bakes_in(storage.root()) if bpy.data.filepath else []
-    untitled = filter(is_ours_or_abandoned, bakes_in(user_folders.unsaved_bakes()))
-    return _listed([*beside, *untitled], find_users)
+    own = storage.bakes_under(storage.roots()) if bpy.data.filepath else []
+    untitled = filter(is_ours_or_abandoned, storage.bakes_under(cache_location.untitled_roots()))
+    return _listed([*own, *untitled], find_users)
 
 
 def with_clean_up_offer(error: Error) -> Error:

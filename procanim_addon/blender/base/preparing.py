@@ -10,8 +10,10 @@ import bpy
 from ...core.base.errors import ProcAnimError
 from ...core.base.progress import say
 from ...core.runtime.compiling.preparation import Preparation, Record
-from . import events, run_timer, user_folders
+from . import events, preferences, run_timer, user_folders
 
+#: At 0, it turns preparing off whatever the preferences say.
+VARIABLE = "PROCANIM_PREPARE"
 #: How often it looks whether the work that it gave way to is over.
 _PAUSED_SECONDS = 2.0
 
@@ -27,7 +29,7 @@ _state: _State | None = None
 
 
 def register() -> None:
-    if not bpy.app.background and os.environ.get("PROCANIM_PREPARE") != "0":
+    if not bpy.app.background and preferences.prepares() and os.environ.get(VARIABLE) != "0":
         events.start_timer(tick, first_interval=0.1, persistent=True)
 
 

@@ -12,8 +12,7 @@ from pathlib import Path
 import bpy
 
 from ...core.base.files import is_writable
-
-_PACKAGE = __package__.removesuffix(".blender.base")
+from .preferences import PACKAGE
 
 
 def presets() -> Path:
@@ -25,8 +24,8 @@ def presets() -> Path:
 
 
 def _working_folder(name: str) -> Path:
-    if _PACKAGE.startswith("bl_ext."):
-        home = Path(bpy.utils.extension_path_user(_PACKAGE))
+    if PACKAGE.startswith("bl_ext."):
+        home = Path(bpy.utils.extension_path_user(PACKAGE))
     else:
         home = Path(bpy.utils.user_resource("DATAFILES")) / "procanim"
     if home.is_absolute() and _can_write_in(home):

@@ -15,7 +15,6 @@ from pathlib import Path
 import bpy
 
 from ...core.cache.bake_folder import is_bake_name
-from ..bake import storage
 from ..base import compat
 from ..base.externals import absolute, is_sequence, library_path, series
 from ..sampling import own_physics
@@ -44,7 +43,7 @@ def read_by(scene: bpy.types.Scene, blend: bytes) -> set[Path]:
     for owner, text in _node_texts():
         if has_links if owner.library else text.encode() in blend:
             files.update(_imported(absolute(text, owner.library)))
-    return {path for path in files if path.parent.parent.name != storage.CACHE_FOLDER}
+    return {path for path in files if not is_bake_name(path.parent.name)}
 
 
 def _series(used: set[Path]) -> Iterator[Path]:

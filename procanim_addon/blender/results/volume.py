@@ -21,7 +21,7 @@ from ...core.cache import vdb
 from ...core.physics.fire.look import SOLID_GRID, SOLID_TINT
 from ...core.solvers import result_types
 from ...core.solvers.registry import KINDS
-from ..base import compat, user_folders
+from ..base import cache_location, compat, user_folders
 from ..base.dependencies import driven_by
 from ..nodes import playback
 from ..nodes.shading import READY
@@ -225,8 +225,9 @@ def unreadable() -> str:
     if not compat.has_openvdb():
         return ""
     blend = bpy.data.filepath
-    folder = Path(blend).parent if blend else user_folders.unsaved_bakes()
-    if not str(folder).isascii():
+    chosen = cache_location.current().chosen(blend)
+    folder = chosen or (Path(blend).parent if blend else user_folders.unsaved_bakes())
+    if not str(folder).isascii() and not cache_location.problem(blend):
         with contextlib.suppress(OSError):  # Only a folder that exists has a short name.
             folder.mkdir(parents=True, exist_ok=True)
     return "" if vdb.openable(folder) else vdb.unopenable(folder)

@@ -7,6 +7,7 @@ import math
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from . import cgroups
@@ -14,6 +15,8 @@ from .errors import InputError
 from .files import nearest_existing
 
 WORKER_MEMORY = 200_000_000
+#: Blender sets it to ask its preferences for a limit on threads, or 0 for none.
+preferred_threads: Callable[[], int] | None = None
 
 
 class DiskTooFull(InputError):
@@ -37,9 +40,15 @@ def cores() -> int:
 
 
 def threads() -> int:
-    """Return how many threads bakes have between them: NUMBA_NUM_THREADS, or one for each core."""
+    """Return how many threads bakes have between them. By default it is one for each core."""
+    preferred = preferred_threads() if preferred_threads else 0
+    return threads_from_environment() or min(preferred or sys.maxsize, cores())
+
+
+def threads_from_environment() -> int:
+    """Return NUMBA_NUM_THREADS, which overrides the preferences, or 0."""
     chosen = os.environ.get("NUMBA_NUM_THREADS", "").strip()
-    return int(chosen) if chosen.isdecimal() and int(chosen) else cores()
+    return int(chosen) if chosen.isdecimal() else 0
 
 
 def _linux_memory() -> int:

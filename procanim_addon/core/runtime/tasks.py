@@ -89,7 +89,9 @@ class TaskRun(Run):
             (self._folder / TASK).write_text(json.dumps(asdict(task)))
             if versions:
                 (self._folder / VERSIONS).write_text(json.dumps(asdict(versions)))
-            self._child = Child([*_command(blender), str(self._folder)])
+            # It would have only the preferences that have been saved.
+            threads = {"NUMBA_NUM_THREADS": str(resources.threads())}
+            self._child = Child([*_command(blender), str(self._folder)], threads)
             stack.callback(self._child.close)
             self._cleanup = stack.pop_all()
 

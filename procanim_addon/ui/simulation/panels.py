@@ -16,7 +16,6 @@ from ...blender.kinds import adapters, panel_hooks
 from ...blender.nodes import playback, ramps
 from ...blender.scene import simulation
 from ...blender.scene.properties import picker_name
-from ...core.base import identity
 from ...core.base.resources import format_size
 from ...core.base.settings import OBJECTS, POINTERS, RAMPS, Setting
 from ...core.cache.manifest import EditedManifest
@@ -24,7 +23,7 @@ from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
 from ..base import OnSimulation, Panel, labelled, manual_button, paragraph, progress_bar
 from ..manual import group_page
-from . import live, running, status_cache, takes
+from . import cache, live, running, status_cache, takes
 
 Layout: TypeAlias = bpy.types.UILayout
 _Answer = TypeVar("_Answer")
@@ -188,9 +187,11 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
     can_resume = bool(state.folder) and state.can_resume
     cache_missing = state.state == states.CACHE_MISSING
     panel_hooks.of(obj).draw_result(column, _Sidebar(context), can_resume, cache_missing)
+    if is_own and cache_missing:
+        cache.draw_problem(column, context)
     if is_own and not bpy.data.filepath:
         paragraph(column, context, "Save the file to keep this bake.")
-    elif is_own and state.folder and not identity.same(state.folder.parent, storage.root()):
+    elif is_own and state.folder and not storage.is_own(state.folder.parent):
         paragraph(column, context, "It plays from another project. Save the file to copy it here.")
     if playback.modifier_of(obj) is None and adapters.result_of(obj).plays_from_cache:
         paragraph(column, context, "Its modifier is gone. Bake to get it back.", alert=True)

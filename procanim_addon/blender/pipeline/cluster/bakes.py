@@ -55,7 +55,7 @@ def bake(
 ) -> None:
     """Bake on a cluster as `api.bake` does here. `targets` are in the order of `graph.in_order`."""
     own_physics.require_found_by_copy(bpy.context.scene, ", or work without a scheduler")
-    if not is_writable(project := storage.root().parent):
+    if not is_writable(project := Path(bpy.data.filepath).parent):
         raise InputError(f"Cannot write in {project}. Save the file where you can write.")
     for obj in targets:
         if not (resume and is_up_to_date(obj, frames)):
@@ -118,7 +118,8 @@ def _remote_bake(obj: bpy.types.Object, resume: bool) -> _RemoteBake:
         for bake, _ in begun:
             retention.unlock(bake.folder)  # It is held here until the file is saved.
         return _RemoteBake(obj, list(prints), [b for b, _ in begun], [made for _, made in begun])
-    bakes = [retention.create(new_bake_name(member.name)) for member in prints]
+    with about(obj.name):
+        bakes = [retention.create(new_bake_name(member.name)) for member in prints]
     return _RemoteBake(obj, list(prints), bakes, [None for _ in bakes])
 
 
@@ -173,7 +174,7 @@ def _adopt_member(
     with about(obj.name):
         if manifest is None:
             raise ProcAnimError(
-                f"its bake is not in {bake.folder}. Keep {storage.CACHE_FOLDER} on storage that "
+                f"its bake is not in {bake.folder}. Keep {storage.root()} on storage that "
                 "every machine has at the same path."
             )
         if not retention.lock(bake) and failed:

@@ -18,7 +18,7 @@ from ....core.base.errors import about
 from ....core.base.files import TEMPORARY, retry_while_held
 from ....core.cache.bake_folder import Bake
 from ...bake import status, storage, usd_readers
-from ...base import externals
+from ...base import cache_location, externals
 from ...kinds import adapters
 from ...scene import simulation
 from ...usd.stamps import stamp_of
@@ -119,12 +119,12 @@ def gather(original: Path) -> Contents:
     ]
     physics = [blend.with_name(f"blendcache_{blend.stem}") for blend in (original, *libraries)]
     contents.trees.update(physics, (paths[0].parent for paths in volumes if paths))
-    contents.trees.update(storage.root_for(str(library)) for library in libraries)
+    contents.trees.update(cache_location.beside(str(library)) for library in libraries)
     contents.trees.update(each.path for each in named if each.pattern)
 
     for obj, bake in bakes().items():
-        root = storage.root_of(obj) if simulation.is_linked(obj) else None
-        folder = contents.name((root or storage.root_for(str(original))) / bake.folder.name)
+        root = storage.roots_of(obj)[0] if simulation.is_linked(obj) else None
+        folder = contents.name((root or cache_location.beside(str(original))) / bake.folder.name)
         contents.bakes[folder] = obj.name
         kept = (name for name in bake.sizes() if name != "lock" and not name.endswith(TEMPORARY))
         contents.files.update((folder / name, bake.folder / name) for name in kept)

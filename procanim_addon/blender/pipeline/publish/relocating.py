@@ -17,7 +17,7 @@ from ....core.cache.manifest import Manifest
 from ....core.pipeline import blend_paths
 from ...bake import storage, usd_readers
 from ...bake.handlers import scratch_save
-from ...base import externals
+from ...base import cache_location, externals
 from ...kinds import adapters
 from ...nodes import playback
 from ...scene import simulation
@@ -103,19 +103,20 @@ def _named_files(contents: Contents) -> list[tuple[Any, str, PurePosixPath]]:
 def _point_at_bakes(blend: PurePosixPath, manifests: dict[PurePosixPath, Manifest]) -> None:
     """Play the pack's copies of the open file's own bakes, and forget where the originals are."""
     for obj in (obj for obj in simulation.all_simulations() if not obj.library):
+        playing = storage.readable_manifest(storage.playing(obj))
         obj.procanim.home = ""
         if simulation.is_linked(obj):
             continue
         obj.procanim.spare, modifier = "", playback.modifier_of(obj)
-        folder = f"{storage.CACHE_FOLDER}/{obj.procanim.bake}"
-        manifest = manifests.get(blend.parent / folder)
-        manifest = manifest or storage.readable_manifest(storage.playing(obj))
+        folder = f"{cache_location.CACHE_FOLDER}/{obj.procanim.bake}"
+        manifest = manifests.get(blend.parent / folder) or playing
         if modifier and manifest:
             storage.play(modifier, f"//{folder}", manifest)
             if not usd_readers.plays(obj):
                 adapters.result_of(obj).follow(obj, f"//{folder}")
         elif modifier:
             _forget_cache(modifier, folder)
+    cache_location.choose(cache_location.Location())
 
 
 def _forget_cache(modifier: bpy.types.NodesModifier, folder: str) -> None:

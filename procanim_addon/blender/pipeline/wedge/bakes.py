@@ -20,7 +20,7 @@ from ...bake import blends, file_events, graph, retention, status, storage
 from ...bake.fingerprint import fingerprint, matches
 from ...bake.handlers import scratch_save
 from ...bake.jobs import sampler
-from ...base import dependencies, timeline
+from ...base import cache_location, dependencies, timeline
 from ...base.scenes import scene_of
 from ...kinds import adapters
 from ...nodes import playback
@@ -82,7 +82,7 @@ def earlier(obj: bpy.types.Object, wanted: Span, variants: Path) -> Bake | None:
     """Return a complete bake of the object as it now is, if any of a wedge's variants has one."""
     if not adapters.result_of(obj).plays_from_cache:  # Only a bake delivers it.
         return None
-    current, found = fingerprint(obj), _bakes(variants.glob(f"*/{storage.CACHE_FOLDER}/*"))
+    current, found = fingerprint(obj), _bakes(variants.glob(f"*/{cache_location.CACHE_FOLDER}/*"))
     for bake in sorted(found, key=lambda bake: not _is_beside(bake)):
         made = storage.readable_manifest(bake)
         if made and made.kind == obj.procanim.kind and matches(obj, made, current):
@@ -125,7 +125,8 @@ def present_size() -> int:
 def move_to(blend: Path) -> None:
     """Save the open file as `blend`, with its own hard links to its bakes. Nothing is deleted."""
     for obj in _own():
-        file_events.copy_bakes(obj, storage.root_for(str(blend)))
+        file_events.copy_bakes(obj, cache_location.beside(str(blend)))
+    cache_location.choose(cache_location.Location())  # A wedge's folder holds all of it.
     bpy.context.preferences.filepaths.save_version = 0
     with scratch_save():
         blends.save(blend)
