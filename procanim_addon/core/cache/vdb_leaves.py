@@ -13,49 +13,59 @@ import numpy as np
 
 from ..compute.addresses import floats_at
 from ..compute.bits import count_bits
-from ..compute.compaction import store_set_bits
-from ..compute.jit import bare_helper, kernel, parallel
+from ..compute.compaction import new_table, store_set_bits
+from ..compute.jit import bare_helper, bare_kernel, parallel
 from ..compute.lanes import WIDTH, bits, load
 
 SIDE, VOXELS, MASK_BYTES = 8, 512, 64
 #: A box of float32 voxels: their indices, where the first is, and the bytes along X and Y.
 BOX = np.dtype([("low", "i8", 3), ("high", "i8", 3), ("address", "i8"), ("stride", "i8", 2)])
 #: Leaves that are stored in one go.
-_BATCH = 128
+_BATCH = 256
 #: Bytes before a leaf's values: the mask, a zero for "nothing else is stored", and their size.
 _LEAF_HEAD = MASK_BYTES + 1 + 8
 #: Bytes before Blosc's data, and its first three: two versions, and "LZ4, shuffled, in one stream".
 _BLOSC_HEAD, _BLOSC_TAG = 24, 2 | 1 << 8 | 0x31 << 16
 #: The shortest match in LZ4; and how near to a block's end one may start, and end.
 _MIN_MATCH, _LAST_START, _LAST_END = 4, 12, 5
+#: Words that hold a leaf of vectors.
+_WORK = 3 * VOXELS
 
 _U = np.uint64
 
 
 def encoded(
-    corners: np.ndarray, starts: np.ndarray, boxes: np.ndarray, parts: int, rounded: bool
-) -> tuple[np.ndarray, list[np.ndarray]]:
+    corners: np.ndarray,
+    starts: np.ndarray,
+    boxes: np.ndarray,
+    chosen: np.ndarray,
+    parts: int,
+    rounded: bool,
+) -> tuple[np.ndarray, list[memoryview]]:
     """Return the leaves' masks, and in pieces the bytes of those that hold anything.
 
-    Leaf n begins at `corners[n]`, and is filled from `boxes[starts[n] : starts[n + 1]]` in turn.
-    A voxel has so many `parts`. If `rounded`, they keep three significant bits.
+    Leaf n begins at `corners[n]`, and is filled in turn from the `boxes` that
+    `chosen[starts[n] : starts[n + 1]]` names. A voxel has so many `parts`. If `rounded`, they keep
+    three significant bits.
     """
     masks = np.empty((len(corners), MASK_BYTES), np.uint8)
     batches = -(-len(corners) // _BATCH)
     stored = np.empty((batches, (_BATCH + 1) * (_LEAF_HEAD + 2 * parts * VOXELS)), np.uint8)
     sizes = np.empty(batches, np.int64)
-    args = corners, starts, boxes, parts, 8 if rounded else 0, masks, stored, sizes
+    args = corners, starts, boxes, chosen, parts, 8 if rounded else 0, masks, stored, sizes
     parallel(_encode, batches, *args, grain=1)
-    return masks, [row[:size] for row, size in zip(stored, sizes.tolist(), strict=True)]
+    data, row = stored.reshape(-1).data, stored.shape[1]
+    return masks, [data[n * row : n * row + size] for n, size in enumerate(sizes.tolist())]
 
 
-@kernel
+@bare_kernel
 def _encode(
     start: int,
     stop: int,
     corners: np.ndarray,
     starts: np.ndarray,
     boxes: np.ndarray,
+    chosen: np.ndarray,
     parts: int,
     dropped: int,
     masks: np.ndarray,
@@ -63,20 +73,18 @@ def _encode(
     sizes: np.ndarray,
 ) -> None:
     """Store some batches of leaves, with so many low bits of each half float `dropped`."""
-    values, halves = np.empty((1, parts * VOXELS), np.float32), np.empty(parts * VOXELS, np.uint32)
-    places, planes = (
-        np.empty((1, VOXELS + WIDTH), np.int32),
-        np.empty(2 * parts * VOXELS + 8, np.uint8),
-    )
+    # On the stack, since each kind of array that a kernel allocates takes a while to compile.
+    values, halves = new_table(1, _WORK).view(np.float32), new_table(1, _WORK).view(np.uint32)[0]
+    places, planes = new_table(1, _WORK), new_table(1, _WORK).view(np.uint8)[0]
     voxels, words = values[0], values.view(np.uint32)[0]
     least = np.float32(2.0**-25 * (1 << dropped))  # Anything smaller is rounded to 0.
     for batch in range(start, stop):
         size, out = 0, stored[batch]
         for leaf in range(batch * _BATCH, min((batch + 1) * _BATCH, len(corners))):
-            for n in range(len(voxels)):
+            for n in range(_U(parts * VOXELS)):
                 voxels[n] = 0
             for box in range(starts[leaf], starts[leaf + 1]):
-                _copy(boxes[box], corners[leaf], parts, voxels)
+                _copy(boxes[chosen[box]], corners[leaf], parts, voxels)
             count = _list_filled(values, parts, least, masks[leaf], places)
             if not count:
                 continue

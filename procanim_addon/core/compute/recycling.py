@@ -14,9 +14,10 @@ import numpy as np
 from .jit import parallel
 
 #: A new buffer is this many times the size asked for, since smoke grows from frame to frame.
-_HEADROOM = 1.4
+#: Pages that are never touched take no memory, so a small one has as much again: up to so many.
+_HEADROOM, _MOST_EXTRA = 1.4, 2**24
 #: A buffer of over this many times the size asked for is given back.
-_MAX_WASTE = 3
+_MAX_WASTE = 4
 #: Values that are worth a thread when they are cleared.
 _GRAIN = 2**20
 
@@ -44,7 +45,7 @@ class Recycler:
         self._lent[name] = busy
         if spare is None:
             # Not `aligned`, since NumPy 1 asks for huge pages only for what it does not clear.
-            spare = np.empty(int(_HEADROOM * size) + 16, np.float32)
+            spare = np.empty(int(_HEADROOM * size) + min(size, _MOST_EXTRA) + 16, np.float32)
             spare = spare[-spare.ctypes.data % 64 // 4 :]
         # Through a memoryview, so that views keep this array alive, and not just the buffer.
         array = np.frombuffer(spare[:size].data, np.float32)

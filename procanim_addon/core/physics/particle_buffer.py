@@ -17,8 +17,9 @@ import numpy as np
 from ..base.errors import ProcAnimError
 from ..base.job import Arrays
 from ..compute.blocks import BLOCK
-from ..compute.jit import aligned, kernel, parallel
-from ..compute.lane_memory import prefetch
+from ..compute.jit import aligned, bare_kernel, kernel, parallel
+from ..compute.lane_memory import pick, prefetch
+from ..compute.lane_stores import stream
 from ..compute.lanes import WIDTH
 
 #: Values that are worth a thread when they are only moved.
@@ -100,6 +101,16 @@ class ParticleBuffer:
             self.born += number
         return new
 
+    def spawn_unset(self, number: int) -> int:
+        """Add particles whose every row the caller must set, and return the first one's id.
+
+        Their `scratch` holds whatever it did.
+        """
+        self.require_room(number)
+        self._resize(self.count + number)
+        self.born += number
+        return self.born - number
+
     def append(self, particles: np.ndarray) -> None:
         """Add copies of finished particles, (rows, n), ids and all."""
         self._add(particles.shape[1])[:] = particles
@@ -128,11 +139,15 @@ class ParticleBuffer:
         # So that nothing need be copied back, the table changes places with the scratch. It moves
         # as many rows at a time as are free.
         firsts = range(0, rows, spare) if spare else range(0)
+        columns = np.ascontiguousarray(order)
+        columns = columns.view(np.int32) if columns.itemsize == 4 else columns.astype(np.int32)
+        groups = len(order) // WIDTH
         for first in reversed(firsts) if self._is_table_first else firsts:
             last = min(first + spare, rows)
             early, late = words[first:last], words[first + spare : last + spare]
             moved = (early, late) if self._is_table_first else (late, early)
-            parallel(_gather, len(order), order, *moved, grain=_VALUES_A_THREAD // 64)
+            parallel(_gather, groups, columns, *moved, grain=_VALUES_A_THREAD // 64 // WIDTH)
+            moved[1][:, groups * WIDTH : len(order)] = moved[0][:, order[groups * WIDTH :]]
         self._split(not self._is_table_first)
         self._resize(len(order))
 
@@ -233,13 +248,13 @@ def _remove(start: int, stop: int, table: np.ndarray, count: int, indices: np.nd
                 row[n - np.uint64(gap + 1)] = row[n]
 
 
-@kernel
+@bare_kernel
 def _gather(
     start: int, stop: int, order: np.ndarray, source: np.ndarray, target: np.ndarray
 ) -> None:
+    """Move some whole groups of lanes."""
     for row in range(len(source)):
-        values, moved = source[row], target[row]
-        for n in range(np.uint64(start), np.uint64(stop)):
-            if n % np.uint64(4) == 0:  # A nearly sorted order soon comes to those further on.
-                prefetch(source, row, order[n] + _GATHER_AHEAD)
-            moved[n] = values[order[n]]
+        for n in range(start * WIDTH, stop * WIDTH, WIDTH):
+            for lane in range(0, WIDTH, 4):  # A nearly sorted order soon comes to those further on.
+                prefetch(source, row, order[np.uint64(n + lane)] + _GATHER_AHEAD)
+            stream(target, row, n, pick(source, row, order[np.uint64(n) :]))

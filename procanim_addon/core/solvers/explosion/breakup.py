@@ -81,7 +81,7 @@ _SAMPLE = 10_000
 #: The fewest values that are worth a thread.
 _GRAIN = 60_000
 #: The most ranges of the guide that are summed apart, since each looks at every particle.
-_MAX_RANGES = 24
+_MAX_RANGES = 64
 _IN_LOOP = "breakup.loop"
 #: Returns the particles in each of the gas's windows, with that window.
 Clouds = Callable[[], list[tuple[np.ndarray, Domain]]]
@@ -196,7 +196,7 @@ class Breakup:
         starts = [_cell_starts(warp, guide, axis, count) for axis, count in enumerate((x, y))]
         args = warp, shading_of(self._model, 1, 1), guide, breakup_noise.texture(), fields, filled
         result = self._recycler.empty("refined", 3, x, y, padded(z))
-        marks = np.zeros((3, x, y, padded(z) // WIDTH), np.uint32)
+        marks = np.empty((3, x, y, padded(z) // WIDTH), np.uint32)
         sums = np.empty((len(starts[0]) - 1) * marks.shape[3])
         # Old smoke has no flame, and then no heat. Unmarked voxels are cut off, whatever they hold.
         used = max(n + 1 for n, grid in enumerate(coarse.grids.values()) if grid.values.size)
@@ -290,7 +290,7 @@ def _guide(
     guide, filled = recycler.empty("guide", 3, *shape, 4), recycler.empty("filled", *shape)
     places = (each.astype(np.float32) for each in (gas.domain.corner, origin))
     args = particles.table, particles.count, *places, np.float32(1 / spacing), guide, filled
-    ranges = min(2 * pool.threads_now(), _MAX_RANGES, 4 * particles.count // _GRAIN + 1)
+    ranges = min(2 * pool.threads_now(), _MAX_RANGES, 12 * particles.count // _GRAIN + 1)
     parallel(kernels.sum_offsets, len(filled), *args, grain=-(-len(filled) // ranges))
     blur(filled, _BULK_BLURS)
     blur(guide[:2], _BLURS, first_axis=1)

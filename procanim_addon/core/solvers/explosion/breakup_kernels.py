@@ -331,7 +331,7 @@ def resample(
                     for grid, values in enumerate((shaded.x, shaded.y, shaded.z)):
                         if grid < grids:
                             stream(result[grid, i], j, k, values)
-                            marks[grid, i, j, k // WIDTH] = bits(values > 0.0)
+                        marks[grid, i, j, k // WIDTH] = bits(values > 0.0) if grid < grids else 0
         sums[strip] = sum_lanes(total)
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
 from ...compute import randomness
+from ...compute.jit import parallel
 
 #: Texels along a side of the tile.
 PERIOD = 64
@@ -15,6 +17,7 @@ PERIOD = 64
 _OCTAVES = ((4, 1.0), (8, 0.9), (16, 0.6))
 #: Waves along a side of the tile, of the longest and the shortest eddies.
 _MIN_WAVES, _MAX_WAVES = 4, 18
+_WAVES = np.arange(-_MAX_WAVES, _MAX_WAVES + 1)
 
 
 @functools.cache
@@ -24,10 +27,25 @@ def texture() -> np.ndarray:
     Each has a mean of 0 and an RMS of 1. The last layer on each axis repeats the first, so that a
     look-up need not wrap.
     """
-    height = sum(gain * _billows(cells) for cells, gain in _OCTAVES)
-    height = (height - np.mean(height)) / np.std(height)
-    tile = np.stack([*_curl_noise(), height], axis=-1).astype(np.float32)
+    jobs = [functools.partial(_billows, cells) for cells, _ in _OCTAVES]
+    *billows, x, y, z = _results(jobs + [functools.partial(_spectrum, axis) for axis in range(3)])
+    curl = _curl_noise([x, y, z])
+    height = sum(gain * each for (_, gain), each in zip(_OCTAVES, billows, strict=True))
+    tile = np.empty((PERIOD,) * 3 + (4,), np.float32)
+    for part, values in enumerate([*curl, (height - np.mean(height)) / np.std(height)]):
+        tile[..., part] = values
     return np.pad(tile, [(0, 1)] * 3 + [(0, 0)], mode="wrap")
+
+
+def _results(jobs: list[Callable[[], np.ndarray]]) -> list[np.ndarray]:
+    """Run the jobs side by side."""
+    results = {}
+
+    def run(start: int, stop: int) -> None:
+        results.update({n: jobs[n]() for n in range(start, stop)})
+
+    parallel(run, len(jobs), grain=1)
+    return [results[n] for n in range(len(jobs))]
 
 
 def _uniforms(side: int, stream: int) -> np.ndarray:
@@ -47,12 +65,25 @@ def _billows(cells: int) -> np.ndarray:
     return -nearest.transpose(3, 0, 4, 1, 5, 2).reshape((PERIOD,) * 3)
 
 
-def _curl_noise() -> np.ndarray:
-    """Return (3, x, y, z), with the spectrum of Kolmogorov's turbulence."""
-    waves = np.fft.fftfreq(PERIOD, 1 / PERIOD)
-    k = np.array(np.meshgrid(waves, waves, waves[: PERIOD // 2 + 1], indexing="ij"))
-    length = np.maximum(np.linalg.norm(k, axis=0), 1)
-    band = (length >= _MIN_WAVES) & (length <= _MAX_WAVES)
-    potential = np.fft.rfftn(_uniforms(PERIOD, 0), axes=(1, 2, 3)) * band * length ** (-17 / 6)
-    curl = np.fft.irfftn(1j * np.cross(k, potential, axis=0), (PERIOD,) * 3, axes=(1, 2, 3))
-    return curl / np.sqrt(3 * np.mean(curl**2))
+def _spectrum(axis: int) -> np.ndarray:
+    """Return one part of a random vector potential at the `_WAVES`."""
+    noise = randomness.uniforms(0, np.arange(PERIOD**3, dtype=np.uint32), axis, 1)
+    spectrum = np.fft.rfft(noise.reshape((PERIOD,) * 3))[..., : _MAX_WAVES + 1]
+    return np.fft.fft(np.fft.fft(spectrum, axis=1)[:, _WAVES], axis=0)[_WAVES]
+
+
+def _curl_noise(potential: list[np.ndarray]) -> list[np.ndarray]:
+    """Return the three parts of its curl, with the spectrum of Kolmogorov's turbulence."""
+    k = np.ix_(_WAVES, _WAVES, _WAVES[_WAVES >= 0])
+    length = np.maximum(np.sqrt(k[0] ** 2 + k[1] ** 2 + k[2] ** 2), 1)
+    gain = 1j * ((length >= _MIN_WAVES) & (length <= _MAX_WAVES)) * length ** (-17 / 6)
+    curl = [gain * (k[a] * potential[b] - k[b] * potential[a]) for a, b in ((1, 2), (2, 0), (0, 1))]
+    # By Parseval's theorem. Each wave that runs along Z stands for its mirror image too.
+    squares = sum((np.abs(part) ** 2 * np.where(k[2], 2, 1)).sum() for part in curl)
+    return _results([functools.partial(_in_space, p * (PERIOD**3 / squares**0.5)) for p in curl])
+
+
+def _in_space(spectrum: np.ndarray) -> np.ndarray:
+    whole = np.zeros((PERIOD, PERIOD, _MAX_WAVES + 1), complex)
+    whole[np.ix_(_WAVES, _WAVES)] = spectrum
+    return np.fft.irfftn(whole, (PERIOD,) * 3, axes=(0, 1, 2))

@@ -31,9 +31,12 @@ from .particle_rows import (
     AGE,
     DEAD,
     FUEL,
+    FUSE,
     GAS_CELL,
+    GRAIN,
     HEAT,
     HELD,
+    ID,
     POSITION,
     REST,
     SOOT,
@@ -81,17 +84,26 @@ def _inside_walls(walls: Walls, point: Vec) -> Vec:
 @bare_helper
 def _exit_direction(grid: Record, is_gas: np.ndarray, own: int, gas_cell: int) -> int:
     """Return ±(axis + 1) from a solid cell to a neighbour of gas, toward `gas_cell`; or 0."""
-    here, there = own - grid.first, gas_cell - grid.first
-    x, y = grid.stride[0], grid.stride[1]
-    apart = there // x - here // x, there % x // y - here % x // y, there % y - here % y
-    index = here // x, here % x // y, here % y
-    for axis in (2, 0, 1):
-        for sign in (1, -1):
-            wanted = not gas_cell or sign * apart[axis] > 0
-            inside = 0 <= index[axis] + sign < grid.count[axis]
-            if wanted and inside and is_gas[own + sign * grid.stride[axis]]:
-                return sign * (axis + 1)
+    for turn in range(6):
+        axis, sign = (turn // 2 + 2) % 3, 1 - turn % 2 * 2
+        here = _index(grid, own, axis)
+        wanted = not gas_cell or sign * (_index(grid, gas_cell, axis) - here) > 0
+        if (
+            wanted
+            and 0 <= here + sign < grid.count[axis]
+            and is_gas[own + sign * grid.stride[axis]]
+        ):
+            return sign * (axis + 1)
     return 0
+
+
+@bare_helper
+def _index(grid: Record, offset: int, axis: int) -> int:
+    """Return a cell's index along an axis."""
+    rest = np.uint64(offset - grid.first)
+    if axis:
+        rest %= np.uint64(grid.stride[axis - 1])
+    return np.int64(rest // np.uint64(grid.stride[axis]))
 
 
 @bare_helper
@@ -298,8 +310,12 @@ def shed_soot(
     shedding: np.ndarray,
     starts: np.ndarray,
     size: int,
+    id_shift: int,
 ) -> None:
-    """Copy fuel particles into new soot. Each block of `size` fills columns from its start on."""
+    """Copy fuel particles into new soot. Each block of `size` fills columns from its start on.
+
+    The ids are `id_shift` more than the columns.
+    """
     words, due = particles.view(np.int32), coupled[SOOT_DUE]
     for block in range(start, stop):
         first, column = block * size, np.uint64(starts[block])
@@ -316,5 +332,8 @@ def shed_soot(
                     for row in range(REST, len(words)):
                         words[row, column] = words[row, n]
                     words[GAS_CELL, column], particles[STATE, column] = words[GAS_CELL, n], SOOT
+                    for row in (UNBURNT, GRAIN, FUSE, AGE):
+                        words[row, column] = 0
+                    words[ID, column] = np.int64(column) + id_shift
                     column += np.uint64(1)
             first += WIDTH

@@ -30,10 +30,13 @@ _MANY_THREADS = 12
 _SMALL_BLOCK, _NO_TABLE = 2048, np.zeros((0, 0), np.float32)
 #: The fewest particles or cells that are worth a thread.
 _GRAIN = 20_000
-#: One particle in so many is looked at to balance the threads' ranges of cells.
-_SAMPLE_STRIDE = 499
+#: About so many particles are looked at for each of the threads' ranges of cells, to balance them.
+_SAMPLES = 100
 #: The most such ranges. Runs reach over several cells, and so would be gone through for many.
-_MAX_RANGES = 32
+_MAX_RANGES = 48
+#: Tables of cells are made for a window so many times as large, but with at most so many to spare;
+#: and are given back once they are so many times too large. Fresh pages are slow.
+_HEADROOM, _MAX_SPARE, _MAX_WASTE = 2, 2**20, 5
 
 
 class ParticleExecutor:
@@ -42,16 +45,25 @@ class ParticleExecutor:
     def __init__(self, gas: Gas, particles: ParticleBuffer) -> None:
         self._gas, self._particles = gas, particles
         self._blocks = Blocks(motion.BLOCK_ROWS)
-        self._cells = cells = -(-gas.fields.shape[1] // BIT_RUN) * BIT_RUN
+        self._ranges = np.zeros((0, 2), np.uint32)
+        self._changed = np.zeros(0, np.int32)
+        #: The offsets of the cells that `particles_to_grid` last accelerated or expanded.
+        self.changed_cells = self._changed
+        self.fit_window()
+
+    def fit_window(self) -> None:
+        """Make room for the gas's cells. The sums are zero between steps, so they may be kept."""
+        self._cells = -(-self._gas.fields.shape[1] // BIT_RUN) * BIT_RUN
+        self.changed_cells = self._changed[:0]
+        if self._cells <= len(self._changed) <= _MAX_WASTE * self._cells:
+            return
         # Pages that are never touched take no memory, and fire fills little of a domain.
+        cells = min(_HEADROOM * self._cells, self._cells + _MAX_SPARE)
         self._sums = aligned(3, cells + _MAX_RANGES * BIT_RUN, 4)  # With a spare for each range.
         self._marks = np.zeros(self._sums.shape[1], np.uint16)
-        self._ranges = np.zeros((0, 2), np.uint32)
         #: For each cell, its change of velocity and its new heat, from `particles_to_grid`.
         self.cell_results = aligned(cells, 4)
-        self._changed = np.zeros(cells, np.int32)
-        #: The offsets of the cells that `particles_to_grid` last accelerated or expanded.
-        self.changed_cells = self._changed[:0]
+        self._changed = np.empty(cells, np.int32)
 
     def burn_and_drag(self, step: Record) -> None:
         """Burn the fuel, and find what each particle contributes to its cell."""
@@ -85,8 +97,9 @@ class ParticleExecutor:
     def _cell_ranges(self) -> list[int]:
         """Return the offsets that part the cells into ranges with about as many particles each."""
         count = self._particles.count
-        sample = np.sort(self._particles.scratch.view(np.int32)[CELL, :count:_SAMPLE_STRIDE])
-        pieces = min(pool.threads_now(), _MAX_RANGES, count // _GRAIN + 1)
+        pieces = min(pool.threads_now(), _MAX_RANGES, 2 * count // _GRAIN + 1)
+        stride = count // (_SAMPLES * max(pieces, 10)) + 1
+        sample = np.sort(self._particles.scratch.view(np.int32)[CELL, :count:stride])
         middles = sample[np.arange(1, pieces) * len(sample) // pieces] // BIT_RUN * BIT_RUN
         return [BIT_RUN, *np.maximum(middles, BIT_RUN).tolist(), self._cells]  # No cell is lower.
 
@@ -118,6 +131,6 @@ class ParticleExecutor:
             parallel(motion.move, len(due), both, _NO_TABLE, *args, grain=_GRAIN // 2 // size)
         if due.any():
             starts = count + np.append(0, due.cumsum())
-            particles.spawn(int(due.sum()))
-            shed = particles.table, particles.scratch, shedding, starts, size
+            id_shift = particles.spawn_unset(int(due.sum())) - count
+            shed = particles.table, particles.scratch, shedding, starts, size, id_shift
             parallel(motion.shed_soot, len(due), *shed, grain=_GRAIN // 2 // size + 1)

@@ -208,7 +208,7 @@ class ParticleFire(Part):
 
     def window_moved(self, old: Domain) -> None:
         particle_window.shift(self.particles.table, self.particles.count, old, self._gas)
-        self._executor = ParticleExecutor(self._gas, self.particles)
+        self._executor.fit_window()
 
     def before_step(self, step: Step) -> None:
         self.burn(step.h, self._gas.domain.direction(step.settings["gravity"]))

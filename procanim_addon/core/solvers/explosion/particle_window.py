@@ -49,10 +49,18 @@ def _bounds(
 def shift(particles: np.ndarray, count: int, old: Domain, gas: Gas) -> None:
     """Move the particles from the space and the cells of the `old` window to the gas's."""
     new = gas.domain
-    particles[:3, :count] += (old.corner - new.corner).astype(np.float32)[:, None]
-    cells = particles.view(np.int32)[GAS_CELL, :count]
-    known, grid = np.flatnonzero(cells), make_grid(old.shape, old.cell, old.open)
-    i, rest = np.divmod(cells[known] - grid["first"], grid["stride"][0])
-    indices = np.array([i, *np.divmod(rest, grid["stride"][1])]).T + old.first - new.first
-    inside = ((indices >= 0) & (indices < new.shape)).all(axis=1)
-    cells[known] = gas.offsets(indices.T) * inside
+    change = (old.corner - new.corner).astype(np.float32)[:, None]
+    grid = make_grid(old.shape, old.cell, old.open)
+
+    def shift_some(start: int, stop: int) -> None:
+        particles[:3, start:stop] += change
+        cells = particles.view(np.int32)[GAS_CELL, start:stop]
+        if not cells.any():  # As without colliders.
+            return
+        known = np.flatnonzero(cells)
+        i, rest = np.divmod(cells[known] - grid["first"], grid["stride"][0])
+        indices = np.array([i, *np.divmod(rest, grid["stride"][1])]).T + old.first - new.first
+        inside = ((indices >= 0) & (indices < new.shape)).all(axis=1)
+        cells[known] = gas.offsets(indices.T) * inside
+
+    parallel(shift_some, count, grain=16 * BLOCK)

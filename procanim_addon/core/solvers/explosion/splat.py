@@ -6,7 +6,6 @@ voxels and adds the particles to them in order, so the sums do not depend on the
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
 from collections.abc import Iterable
@@ -55,7 +54,7 @@ class Splatter:
     def __init__(self, model: FireModel, mass: float, spacing: float, recycler: Recycler) -> None:
         self._model, self._mass, self._spacing, self._recycler = model, mass, spacing, recycler
         #: For each thread: work space, and memory for a tile's sums, all zeros between tiles.
-        self._spare: list[tuple[np.ndarray, np.ndarray]] = []
+        self._tables, self._sums = aligned(pool.THREADS, *kernels.TABLE), aligned(0, 2, 0)
 
     def splat(
         self, particles: np.ndarray, opacity: np.ndarray, domain: Domain, step: Record, upres: int
@@ -82,26 +81,15 @@ class Splatter:
         result = self._recycler.empty("splatted", 3, x, y, padded(z))
         marks = np.empty((3, x, y, padded(z) // WIDTH), np.uint32)
         tiles = _tiles(bounds, first, (x, y, z))
-        sizes = kernels.sums_sizes(tiles).tolist()
-        resolving = shading, thin, fades, result, marks
-
-        def fill(start: int, stop: int) -> None:
-            for n in range(start, stop):
-                memory = self._memory(sizes[n])
-                kernels.fill_tile(tiles[n], first, *memory, *splats, *resolving)
-                self._spare.append(memory)
-
-        parallel(fill, len(tiles), grain=1)
+        if (size := kernels.plane_size(tiles)) > self._sums.shape[2]:
+            # Smoke grows, and pages that are never touched take no memory.
+            self._sums = aligned(len(self._tables), 2, 3 * size)
+        memory = np.zeros(len(self._tables), np.int64), self._tables, self._sums
+        args = tiles, first, *memory, *splats, shading, thin, fades, result, marks
+        parallel(kernels.fill_tiles, len(tiles), *args, grain=1)
         to_world = domain.voxels_to_world(voxel)
         grids = trimmed(result[..., : z - _RIM[1]], first, to_world, marks=marks, bottom=_RIM[0])
         return Splatted(grids, result, first, marks)
-
-    def _memory(self, size: int) -> tuple[np.ndarray, np.ndarray]:
-        with contextlib.suppress(IndexError):
-            if (memory := self._spare.pop())[1].shape[1] >= size:
-                return memory
-        # Smoke grows, and pages that are never touched take no memory.
-        return kernels.new_table(), aligned(2, 3 * size)
 
 
 def _tiles(bounds: np.ndarray, first: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:

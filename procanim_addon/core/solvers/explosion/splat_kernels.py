@@ -7,19 +7,26 @@ has how much more soot there is than weight, which for fuel is negative, and the
 
 from __future__ import annotations
 
-import numpy as np
+from typing import Any
 
-from ...compute import float4
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ...compute import atomics, float4
 from ...compute.bits import count_bits
 from ...compute.compaction import new_table as new_counts
 from ...compute.compaction import store_set_bits
-from ...compute.jit import aligned, bare_helper, bare_kernel
+from ...compute.jit import bare_helper, bare_kernel
 from ...compute.lane_math import fma
-from ...compute.lane_memory import prefetch
 from ...compute.lane_shuffles import duplicate_low_half, pairwise_add
-from ...compute.lane_stores import store_half, stream
+from ...compute.lane_stores import HALF, stream
 from ...compute.lanes import (
+    LANES,
     WIDTH,
+    addresses_of,
     bits,
     floor,
     lane_numbers,
@@ -47,8 +54,6 @@ _LINE = WIDTH // 2
 #: Most splats are no wider than this. They are added whole, for which a tile has margins of as many
 #: rows.
 _NARROW = _LINE // 2
-#: How many splats ahead their voxels are prefetched.
-_AHEAD = 12
 #: Added and taken away, it rounds a centre so that its offsets are exact from any tile's corner.
 _SNAP = 128.0
 #: The rows of the table that describes a run's splats: four values, three widths and so on. The
@@ -60,24 +65,24 @@ _VALUES, _WIDTHS, _CORNER, _OFFSET_Z, _INV_RADIUS, _ALONG_Z, _ALONG_X, _ALONG_Y 
 _LISTS, _KINDS = 78, 3
 #: An odd number of lanes, so that the rows fall in different cache sets.
 _COLUMNS = RUN + WIDTH
+#: The shape of a thread's work space.
+TABLE = _LISTS + 2 * _KINDS, _COLUMNS
 
 
-def new_table() -> np.ndarray:
-    """Return the work space of `fill_tile`."""
-    return aligned(_LISTS + 2 * _KINDS, _COLUMNS)
-
-
-def sums_sizes(tiles: np.ndarray) -> np.ndarray:
-    """Return the length of a plane for each of the tiles (n, 2, 3), which are equally deep."""
+def plane_size(tiles: np.ndarray) -> int:
+    """Return the length of a plane for any of the tiles (n, 2, 3), which are equally deep."""
     sides = tiles[:, 1, :2] - tiles[:, 0, :2] + 2 * _NARROW
-    return sides.prod(axis=1) * 2 * (_LINE + padded(int(tiles[0, 1, 2])))
+    return int(sides.prod(axis=1).max()) * 2 * (_LINE + padded(int(tiles[0, 1, 2])))
 
 
 @bare_kernel
-def fill_tile(
-    tile: np.ndarray,
+def fill_tiles(
+    start: int,
+    stop: int,
+    tiles: np.ndarray,
     origin: np.ndarray,
-    work: np.ndarray,
+    is_taken: np.ndarray,
+    tables: np.ndarray,
     sums: np.ndarray,
     particles: np.ndarray,
     opacity: np.ndarray,
@@ -92,15 +97,21 @@ def fill_tile(
     result: np.ndarray,
     marks: np.ndarray,
 ) -> None:
-    """Fill the part of the grids and their `marks` between the two corners of a tile.
+    """Fill the parts of the grids and their `marks` between the two corners of some tiles.
 
-    The first voxel of `result` has the index `origin`. `sums` must be zero, and are left so.
+    The first voxel of `result` has the index `origin`. A thread borrows the first of the `tables`
+    and `sums` that is not taken. The sums must be zero, and are left so.
     """
-    pitch = 2 * (_LINE + result.shape[3])
-    strides = (tile[1, 1] - tile[0, 1] + 2 * _NARROW) * pitch, pitch
+    own, pitch = 0, 2 * (_LINE + result.shape[3])
+    while atomics.swap(is_taken, own, 1):
+        own = (own + 1) % len(is_taken)
     splats = particles, opacity, radii, bounds, inv_voxel, step, inv_area
-    planes = _add_splats(splats, tile, origin, work, sums, strides)
-    _resolve(sums, strides, planes, shading, thin, fades, tile, result, marks)
+    for n in range(start, stop):
+        tile = tiles[n]
+        strides = (tile[1, 1] - tile[0, 1] + 2 * _NARROW) * pitch, pitch
+        planes = _add_splats(splats, tile, origin, tables[own], sums[own], strides)
+        _resolve(sums[own], strides, planes, shading, thin, fades, tile, result, marks)
+    atomics.swap(is_taken, own, 0)
 
 
 @bare_helper
@@ -202,20 +213,30 @@ def _add_splats(
                 _profile(offsets.z + 3.0, inv_radius),
             )
             least = narrow & bits(maximum(spans.x, spans.y) < _NARROW)
-            for row in range(2 * _KINDS if others else _KINDS):
-                lanes = (least, narrow & ~least, wide)[row % _KINDS] & (
-                    others if row >= _KINDS else -1
-                )
-                store_set_bits(lists, _LISTS + row, counts[row], lanes, at)
-                counts[row] += count_bits(lanes)
+            for row in range(0, 2 * _KINDS if others else _KINDS, _KINDS):
+                lanes = others if row else -1
+                _list(lists, counts, row, lanes & least, at)
+                _list(lists, counts, row + 1, lanes & narrow & ~least, at)
+                _list(lists, counts, row + 2, lanes & wide, at)
         if counts[_KINDS] + counts[_KINDS + 1] + counts[_KINDS + 2]:
             planes = 2
         for plane in range(planes):
-            # Not literals, for each of which the helper would be compiled again.
-            _add_narrow(sums, strides, table, plane, np.int64(0), counts[_KINDS * plane])
-            _add_narrow(sums, strides, table, plane, np.int64(1), counts[_KINDS * plane + 1])
-            _add_wide(sums, strides, table, plane, counts[_KINDS * plane + 2])
+            # The blocks are of fixed sizes, since one mispredicted end costs as much as a splat.
+            words, row = table.view(np.uint32), _KINDS * plane
+            for own in words[_LISTS + row, : counts[row]]:
+                line = _narrow_line(table, plane, own)
+                _add_block(sums, plane, words[_CORNER, own], strides, line, table, own, 3)
+            for own in words[_LISTS + row + 1, : counts[row + 1]]:
+                line = _narrow_line(table, plane, own)
+                _add_block(sums, plane, words[_CORNER, own], strides, line, table, own, 4)
+            _add_wide(sums, strides, table, plane, counts[row + 2])
     return planes
+
+
+@bare_helper
+def _list(lists: np.ndarray, counts: np.ndarray, row: int, lanes: int, first: int) -> None:
+    store_set_bits(lists, _LISTS + row, counts[row], lanes, first)
+    counts[row] += count_bits(lanes)
 
 
 @bare_helper
@@ -226,31 +247,48 @@ def _value(table: np.ndarray, plane: int, own: np.uint32) -> Lanes:
 
 
 @bare_helper
-def _add_narrow(
-    sums: np.ndarray, strides: tuple[int, int], table: np.ndarray, plane: int, kind: int, count: int
-) -> None:
-    """Add the listed splats of a narrow kind.
+def _narrow_line(table: np.ndarray, plane: int, own: np.uint32) -> Lanes:
+    return _value(table, plane, own) * duplicate_low_half(load(table, _ALONG_Z, _NARROW * own))
 
-    The loops have fixed lengths, since one mispredicted end costs as much as a whole splat.
+
+@intrinsic(prefer_literal=True)
+def _add_block(
+    _: Any, sums: Any, plane: Any, at: Any, step: Any, line: Any, table: Any, own: Any, side: Any
+) -> Any:
+    """Add the first half of a `line` to a square of rows, by a splat's weights along X and Y.
+
+    LLVM would unroll only one of the two loops.
     """
-    words, width = table.view(np.uint32), _NARROW - 1 + kind
-    listed = words[_LISTS + _KINDS * plane + kind]
-    for n in range(np.uint64(count)):
-        own, upcoming = listed[n], words[_CORNER, listed[n + np.uint64(_AHEAD)]]
-        along_z = duplicate_low_half(load(table, _ALONG_Z, _NARROW * own))
-        line, corner = _value(table, plane, own) * along_z, words[_CORNER, own]
-        along_y = (
-            table[_ALONG_Y, own],
-            table[_ALONG_Y + 1, own],
-            table[_ALONG_Y + 2, own],
-            table[_ALONG_Y + 3, own],
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        half, picks = ir.VectorType(ir.FloatType(), HALF), ir.VectorType(cgutils.int32_t, HALF)
+        kind = ir.FunctionType(half, [half] * 3)
+        fused = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{HALF}f32")
+        [corner] = addresses_of(context, builder, signature, args, 1)
+        column = builder.gep(
+            context.make_array(table)(context, builder, args[5]).data,
+            [builder.zext(args[6], cgutils.intp_t)],
         )
-        for a in range(width):
-            sheet = line * table[_ALONG_X + a, own]
-            for b in range(width):
-                at = corner + a * strides[0] + b * strides[1]
-                prefetch(sums, plane, upcoming + _NARROW + a * strides[0] + b * strides[1])
-                store_half(sums, plane, at, fma(sheet, splat(along_y[b]), load(sums, plane, at)))
+
+        def weight(row: int) -> ir.Value:
+            value = builder.load(builder.gep(column, [cgutils.intp_t(row * _COLUMNS)]))
+            first = builder.insert_element(half(None), value, cgutils.int32_t(0))
+            return builder.shuffle_vector(first, first, picks(None))
+
+        steps = list(map(cgutils.intp_t, range(side.literal_value)))
+        x, y = cgutils.unpack_tuple(builder, args[3])
+        values = builder.shuffle_vector(args[4], args[4], picks(list(range(HALF))))
+        along_y = [weight(_ALONG_Y + b.constant) for b in steps]
+        for a in steps:
+            sheet = builder.fmul(values, weight(_ALONG_X + a.constant))
+            for b, share in zip(steps, along_y, strict=True):
+                offset = builder.add(builder.mul(a, x), builder.mul(b, y))
+                address = builder.bitcast(builder.gep(corner, [offset]), half.as_pointer())
+                old = builder.load(address, align=4, typ=half)
+                builder.store(builder.call(fused, [sheet, share, old]), address, align=4)
+        return context.get_dummy_value()
+
+    return types.none(sums, plane, at, step, LANES, table, types.uint32, side), generate
 
 
 @bare_helper
