@@ -94,6 +94,8 @@ class Member:
         self._kinematic_rows = np.concatenate([np.flatnonzero(body.pinned), body.target_rows])
         #: The animation at the start of the present step, if any vertex follows that.
         self.pose: Pose | None = None
+        #: And at its end.
+        self._next_pose: Pose | None = None
         #: Which points are on an edge or a face that crosses another, as of the last frame.
         self.crossed = np.zeros(body.count, bool)
         # The next frame's rate goes by the strain, which is measured before its first step.
@@ -139,9 +141,11 @@ class Member:
         """Set the pins going, update the model and find the external forces."""
         body, frame = self.body, interval.frame
         if len(body.held):
-            self.pose = body.animated_pose(inputs, frame + interval.start)
-            end = body.animated_pose(inputs, frame + interval.end)
-            self._drive_pins(self.pose, end, interval.substeps)
+            # A frame's first step may have other inputs than the step before it.
+            known = self._next_pose if interval.start else None
+            self.pose = known or body.animated_pose(inputs, frame + interval.start)
+            self._next_pose = body.animated_pose(inputs, frame + interval.end)
+            self._drive_pins(self.pose, self._next_pose, interval.substeps)
         body.update_model(settings)
         self._update_step(settings, interval.substeps)
         seconds = interval.substeps * interval.h

@@ -10,6 +10,8 @@ import math
 
 import numpy as np
 
+from ....compute.lanes import WIDTH
+from ....compute.padding import padded
 from ....geometry.arrays import area_vectors, unit
 from ..member import Member
 from . import inside, untangling
@@ -29,6 +31,12 @@ _PROBES = np.array([0.25, 0.5, 1])
 _MAX_PINS = 64
 
 
+def _bounds(table: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the least and the greatest of each column, over some rows."""
+    columns = table.take(rows, axis=0).T.copy()
+    return columns.min(axis=1), columns.max(axis=1)
+
+
 class PinWatch:
     """Watches the pins of one member with faces. `solids` are the shapes that act on it."""
 
@@ -36,6 +44,8 @@ class PinWatch:
         self._member, self._layout, self._solids = member, layout, solids
         self._shape, self._rows = layout.members[number], layout.rows(number)
         self._pins = np.flatnonzero(member.body.pinned)
+        #: The faces with a pin.
+        self._held = np.flatnonzero(member.body.pinned[self._shape.faces].any(axis=1))
         self._reach = _REACH * float(np.sqrt(member.body.area))
 
     def nudges(self, points: Points, moving: list[int], h: float) -> list[Nudges]:
@@ -56,20 +66,21 @@ class PinWatch:
 
     def _closing_speed(self, points: Points, pins: np.ndarray, moving: list[int]) -> float:
         """Return how far in a substep the pins and what is near them move among each other."""
-        own, rows = points.positions[pins], [pins]
-        for shape in moving:
-            span = self._layout.rows(shape)
-            rows.append(span.start + self._near(points.positions[span], own))
-        moves = points.displacements.take(np.concatenate(rows), axis=0)
-        return math.hypot(*(np.ptp(moves[:, axis]) for axis in range(3)))
+        rows = [pins, *(self._near(points.positions, self._layout.rows(s), pins) for s in moving)]
+        low, high = _bounds(points.displacements, np.concatenate(rows))
+        return math.hypot(*(high - low)[:3].tolist())
 
-    def _near(self, points: np.ndarray, pins: np.ndarray) -> np.ndarray:
-        """Return the rows of the points that are within reach of the box round some pins."""
-        near = np.ones(len(points), bool)
-        for axis in range(3):  # NumPy is slow along rows of three.
-            low, high = pins[:, axis].min() - self._reach, pins[:, axis].max() + self._reach
-            near &= (points[:, axis] > low) & (points[:, axis] < high)
-        return np.flatnonzero(near)
+    def _near(self, positions: np.ndarray, rows: slice, pins: np.ndarray) -> np.ndarray:
+        """Return those of a shape's rows that are within reach of the box round some pins."""
+        low, high = _bounds(positions, pins)
+        limits = np.array([low - self._reach, high + self._reach])
+        limits[:, 3] = -np.inf, np.inf
+        # NumPy is slow along rows of four, so they go sixteen at a time, and each row's four
+        # answers are read as one number.
+        count, (low, high) = rows.stop - rows.start, np.tile(limits, WIDTH)
+        table = positions[rows.start : rows.start + padded(count)].reshape(-1, 4 * WIDTH)
+        outside = ((table <= low) | (table >= high)).view(np.uint32).ravel()
+        return rows.start + np.flatnonzero(outside[:count] == 0)
 
     def _refit(self, shapes: list[int], positions: np.ndarray) -> None:
         self._layout.refit(self._layout.trees(shapes, (FACES, CAPS)), positions, positions, 0)
@@ -83,7 +94,7 @@ class PinWatch:
         """Return nudges that take the free vertices near some pins to the side that is open."""
         body, own = self._member.body, positions[self._rows, :3]
         pins = doomed[:: -(-len(doomed) // _MAX_PINS)]
-        near = self._near(own, own[pins])
+        near = self._near(positions, self._rows, self._rows.start + pins) - self._rows.start
         near = near[~body.pinned[near]]
         distances = np.linalg.norm(own[near, None] - own[pins], axis=2)
         distances[body.mesh.parts[near, None] != body.mesh.parts[pins]] = np.inf
@@ -99,14 +110,13 @@ class PinWatch:
         return [nudges] if len(nudges.distances) else []
 
     def _normals(self, positions: np.ndarray) -> np.ndarray:
-        """Return the pins' animated normals, away from the wearer. What is not worn has none."""
-        shape, pins, pose = self._shape, self._pins, self._member.pose
+        """Return the pins' animated normals by vertex: away from the wearer, or else zero."""
+        shape, pins, held, pose = self._shape, self._pins, self._held, self._member.pose
         assert pose is not None
-        held = self._member.body.pinned[shape.faces].any(axis=1)
         areas = area_vectors(pose.points, shape.faces[held]) * shape.facing[held, None]
         normals = np.zeros((len(shape.points), 3))
         np.add.at(normals, shape.faces[held], areas[:, None])
-        normals = unit(normals)
+        normals[pins] = unit(normals[pins])
 
         offsets = np.multiply.outer(np.outer([-1, 1], _PROBES * self._reach), normals[pins])
         probes = np.zeros((*offsets.shape[:3], 4), np.float32)

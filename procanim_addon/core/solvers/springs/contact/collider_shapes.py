@@ -50,15 +50,13 @@ class ColliderShape(Shape):
     grades: np.ndarray  # For each face, how closed its part is (see `inside`).
     mesh: FrameMesh | None = None  # Only for a variant with a series.
 
-    def vertices_at(
-        self, inputs: Chunk, frame: int, fraction: float, pose: np.ndarray
-    ) -> np.ndarray:
-        """Return its points (3, n) at a fraction of a frame, when it has the (3, 4) `pose`."""
+    def vertices_at(self, inputs: Chunk, frame: int, fraction: float) -> np.ndarray:
+        """Return its points (n, 3) in its own space, at a fraction of a frame."""
         local = self.points
         if self.variant.deforming:
             name = settings.vertices(self.variant.collider)
             local = self.mesh.at(fraction) if self.mesh else inputs.at(name, frame + fraction)
-        return pose[:, :3] @ local.astype(float, copy=False).T + pose[:, 3:]
+        return np.ascontiguousarray(local, float)
 
 
 def has_series(inputs: Chunk) -> bool:

@@ -13,8 +13,8 @@ import numpy as np
 
 from ....compute.bits import trailing_zeros
 from ....compute.compaction import new_table
-from ....compute.float4 import gather, load_rows, store_rows
-from ....compute.jit import bare_helper, bare_kernel, routine
+from ....compute.float4 import gather
+from ....compute.jit import bare_helper, routine
 from ....compute.lanes import (
     WIDTH,
     bits,
@@ -46,7 +46,6 @@ from .records import (
     SEPARATION,
     SQUEEZED,
     VERTEX_FACE,
-    Contacts,
     Pairs,
     Points,
 )
@@ -65,8 +64,6 @@ _MAX_REST_FRACTION = 0.6
 _MIN_FOLD_GAP = 0.4
 #: The fraction of the reach within which edges that do not pass over each other are listed.
 _SIDEWAYS_REACH = 0.7
-#: A vertex that has strayed this fraction of its allowance gets a fresh path along with the others.
-_NEARLY_STRAYED = 0.6
 #: In separations. Pairs that come this near get groups of their own, so that the solve visits few
 #: groups, and the rest are seldom measured in full.
 _CLOSE = 1.3
@@ -77,25 +74,6 @@ class Found(NamedTuple):
 
     vertices: np.ndarray  # (n, 4) int32.
     separations: np.ndarray  # (n,) float32.
-
-
-@bare_kernel
-def renew_paths(contacts: Contacts) -> bool:
-    """Give fresh paths to the vertices that have strayed, or nearly. Return whether any has."""
-    points, any_fresh = contacts.points, 0
-    for i in range(0, contacts.control[0].cloth_rows, WIDTH):
-        position, (path, max_squared) = (
-            load_rows(points.positions, i)[0],
-            load_rows(points.paths, i),
-        )
-        fresh = dot(position - path, position - path) > max_squared * _NEARLY_STRAYED**2
-        stride = where(
-            fresh, load_rows(points.displacements, i)[0], load_rows(points.strides, i)[0]
-        )
-        store_rows(points.paths, i, where(fresh, position, path), max_squared)
-        store_rows(points.strides, i, stride, where(fresh, 1.0, 0.0))
-        any_fresh |= bits(fresh)
-    return any_fresh != 0
 
 
 @routine

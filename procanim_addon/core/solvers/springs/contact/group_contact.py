@@ -65,6 +65,8 @@ class GroupContact:
         self._world: World | None = None
         self._inputs: Chunk | None = None
         self._has_series = False
+        #: Whether no collider's matrix changes in `_inputs`. A rig only deforms.
+        self._stay_put = True
         self._variants: list[Variant] | None = None
 
     @property
@@ -99,6 +101,8 @@ class GroupContact:
         thickness = min(member.body.thickness(member.job.settings) for member in members)
         self._inputs, variants = inputs, collider_shapes.variants(inputs, frame, thickness)
         self._has_series = collider_shapes.has_series(inputs)
+        matrices = inputs.arrays.get(MATRICES)
+        self._stay_put = matrices is None or bool((matrices == matrices[0]).all())
         if variants == self._variants and not outdated:
             return
         self._variants, (planned, needed) = variants, meetings.plan(members, variants)
@@ -138,9 +142,8 @@ class GroupContact:
         """Return the colliders' matrices at a step's two ends, if any has a shape."""
         if not self._shapes:
             return np.zeros(0)
-        matrices = inputs.arrays[MATRICES]
-        if self._paths.are_still(inputs) or (matrices == matrices[0]).all():  # A rig only deforms.
-            return matrices[:2, :, :3].astype(float)
+        if self._stay_put:
+            return inputs.arrays[MATRICES][:2, :, :3].astype(float)
         return self._paths.poses(inputs, interval.frame, interval.start, interval.end)[0]
 
     def horizon(self, done: int, substeps: int) -> int:

@@ -25,6 +25,12 @@ class Layout:
         self.forest = broad_phase.build(
             [items + self.starts[s] for s, shape in enumerate(shapes) for items in shape.trees]
         )
+        self._rows = [
+            slice(start, start + len(shape.points))
+            for start, shape in zip(self.starts.tolist(), shapes, strict=False)
+        ]
+        #: What `trees` has returned. Every step asks for the same few.
+        self._trees: dict[tuple, np.ndarray] = {}
         #: The substeps of path that the moving trees enclose, or 0 once fitted to anything else.
         self.swept_steps = 0
         #: See `Solids.grades`.
@@ -51,7 +57,7 @@ class Layout:
             creases.describe_sheet(self.creases, self.forest, columns, own.points, start)
 
     def rows(self, shape: int) -> slice:
-        return slice(self.starts[shape], self.starts[shape] + len(self.shapes[shape].points))
+        return self._rows[shape]
 
     def columns(self, shape: int, tree: int) -> slice:
         """Return where one of a shape's trees has its items in the forest."""
@@ -63,8 +69,10 @@ class Layout:
 
     def trees(self, shapes: list[int], kinds: tuple[int, ...]) -> np.ndarray:
         """Return the numbers of some trees of some shapes, but for the empty ones."""
-        numbers = np.array([TREES * s + kind for s in shapes for kind in kinds], np.int64)
-        return numbers[self.forest.trees["count"][numbers] > 0]
+        if (key := (kinds, *shapes)) not in self._trees:
+            numbers = np.array([TREES * s + kind for s in shapes for kind in kinds], np.int64)
+            self._trees[key] = numbers[self.forest.trees["count"][numbers] > 0]
+        return self._trees[key]
 
     def refit(
         self, trees: np.ndarray, positions: np.ndarray, moves: np.ndarray, steps: int

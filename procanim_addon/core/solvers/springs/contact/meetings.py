@@ -105,6 +105,8 @@ class Searches:
         self._scales = np.array([scale for _, _, scale in pairs])
         #: For each member, the least reach of its searches, in metres.
         self.reaches = np.zeros(len(members))
+        #: What `update` was last given.
+        self._given: tuple = ()
 
     def _blocks(self, meeting: Meeting, own: int, other: int, kind: int) -> list[tuple]:
         counts = self._layout.forest.trees["count"]
@@ -115,6 +117,9 @@ class Searches:
 
     def update(self, settings: list[Values], collider_frictions: np.ndarray) -> None:
         """Follow keyed settings. `collider_frictions` has one for each of the job's colliders."""
+        if (given := (settings, collider_frictions.tolist())) == self._given:
+            return
+        self._given = given
         bodies, rules = [member.body for member in self._members], []
         self.reaches[:] = np.inf
         for own, other, against, *_ in self.meetings:

@@ -12,7 +12,7 @@ from ....physics.colliders.settings import SURFACES
 from ..member import Member
 from ..state import displacement_range
 from ..time_step import Interval
-from . import detection, pair_list, shapes, snags, untangling
+from . import detection, pair_list, paths, shapes, snags, untangling
 from .buried_pins import PinWatch
 from .collider_shapes import ColliderShape
 from .layout import Layout
@@ -64,6 +64,7 @@ class World:
         self.first_rows = layout.starts[: len(members)].tolist()
         points = self.contacts.points
         points.paths[:, 3] = np.inf
+        self._displacements = [points.displacements[layout.rows(i)] for i in range(len(members))]
         #: Each member's origin, in a row for each vertex: NumPy is slow to repeat a row of four.
         self._offsets = [
             np.tile(np.append(m.body.origin - self._origin, 0).astype("f4"), (m.body.count, 1))
@@ -169,16 +170,12 @@ class World:
         grown = self.contacts.control["groups"][0] > _MAX_GROWTH * self._groups_at_first
         if left <= 0 or grown or 2 * self._foreseeable() < left:
             self._list_all(done)
-        elif detection.renew_paths(self.contacts):
+        elif paths.renew(self.contacts.points, self._layout.cloth_rows, left):
             self.contacts = self._finder.extend(self.contacts, self._moving, left, True)
 
     def _foreseeable(self) -> int:
         """Return for how many substeps paths are worth following at the present speeds."""
-        table, layout = self.contacts.points.displacements, self._layout
-        spread = max(
-            displacement_range(table[layout.starts[i] :], member.body.count)[0]
-            for i, member in enumerate(self._members)
-        )
+        spread = max(displacement_range(table, len(table))[0] for table in self._displacements)
         return max(int(self._max_travel / max(spread, 1e-6 * self._max_travel)), _MIN_HORIZON)
 
     def _list_all(self, done: int) -> None:
@@ -227,13 +224,10 @@ class World:
             still = not shape.variant.deforming and np.array_equal(own[0], own[1])
             if still and np.array_equal(self._placed.get(s, ()), own):
                 continue
-            rows, moved = layout.rows(s), True
-            start = shape.vertices_at(inputs, interval.frame, interval.start, own[0])
-            end = shape.vertices_at(inputs, interval.frame, interval.end, own[1])
-            for axis in range(3):  # NumPy is slow along rows of three.
-                points.positions[rows, axis] = points.paths[rows, axis] = start[axis]
-                points.displacements[rows, axis] = (end[axis] - start[axis]) / interval.substeps
-            points.strides[rows] = points.displacements[rows]
+            start = shape.vertices_at(inputs, interval.frame, interval.start)
+            end = shape.vertices_at(inputs, interval.frame, interval.end)
+            paths.set_going(points, layout.rows(s).start, start, end, own, interval.substeps)
+            moved = True
             self._placed.pop(s, None)
             if still:
                 self._placed[s] = own
