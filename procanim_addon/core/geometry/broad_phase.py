@@ -19,13 +19,14 @@ import numpy as np
 
 from ..compute.bits import count_bits, trailing_zeros
 from ..compute.compaction import new_table, store_repeated, store_set_bits
-from ..compute.float4 import gather
+from ..compute.float4 import gather, gather_at
 from ..compute.jit import aligned, bare_helper, bare_kernel, routine
 from ..compute.lanes import (
     SCRATCH_ROWS,
     WIDTH,
     bits,
     dot,
+    lane_numbers,
     load,
     load_vec,
     maximum,
@@ -38,9 +39,10 @@ from ..compute.lanes import (
     where,
 )
 from ..compute.single_rows import as_one_row
-from ..compute.vectors import Mask, Record, Vec, max_component
+from ..compute.swept_rows import sweep_two
+from ..compute.vectors import Lanes, Mask, Record, Vec, max_component
 from .bvh import BOX_ROWS, FAR, HIGH, LOW, TREE, Box, load_boxes, splat_box
-from .bvh_build import allocate, enclose, refit_levels
+from .bvh_build import allocate, refit_levels
 from .bvh_traversal import next_node, root
 from .median_splits import median_order
 
@@ -53,6 +55,9 @@ _LIST_LENGTH = 1024
 #: It takes so many leaves at a time, whose boxes fill a `scratch` table.
 _BATCH = SCRATCH_ROWS // BOX_ROWS
 _BATCH_ITEMS = _BATCH * WIDTH
+#: While a leaf is fitted, its low corners take so many rows of work space, and its high ones too:
+#: one from `sweep_two` for each two items, and one for all the even and all the odd items.
+_SWEEP_ROWS = WIDTH // 2 + 1
 
 # Rows of `Forest.sheets`.
 NORMALS = 0  # 3 rows: each item's. It is shorter than 1 where the surface is creased or crushed.
@@ -147,14 +152,18 @@ def child_boxes(forest: Forest, level: int, column: int) -> Box:
 
 
 @bare_helper
-def _fit_leaf(forest: Forest, at: int, node: int, top: int, box: Box) -> None:
-    """Store the boxes of a leaf's items from the row `top` on, and the box round them all."""
-    for axis, (low, high) in enumerate(
-        ((box.low.x, box.high.x), (box.low.y, box.high.y), (box.low.z, box.high.z))
-    ):
-        store(forest.items, 0, at + (top + LOW + axis) * WIDTH, low)
-        store(forest.items, 0, at + (top + HIGH + axis) * WIDTH, high)
-        enclose(forest.boxes, top + axis, node, low, high)
+def _store_boxes(forest: Forest, at: int, node: int, end: int, work: np.ndarray) -> Lanes:
+    """Store a leaf's boxes at one `end`, 0 or 1, from `_SWEEP_ROWS`. Return its row of `_FRESH`."""
+    top, rows = end * BOX_ROWS, lane_numbers() * 2.0 + end
+    high, fresh = gather_at(work, rows + 4 * _SWEEP_ROWS)
+    _store_rows(forest.items, at, top + LOW, gather_at(work, rows)[0])
+    _store_rows(forest.items, at, top + HIGH, high)
+    lows, highs, column = work[_SWEEP_ROWS - 1], work[2 * _SWEEP_ROWS - 1], np.uint64(node)
+    for axis in range(3):
+        even, odd = 4 * end + axis, 4 * end + axis + WIDTH // 2
+        forest.boxes[top + LOW + axis, column] = min(lows[even], lows[odd])
+        forest.boxes[top + HIGH + axis, column] = max(highs[even], highs[odd])
+    return fresh
 
 
 @bare_kernel
@@ -191,29 +200,33 @@ def fit_leaves(
 ) -> None:
     """Fit one of so many equal parts of a tree's leaves, as `refit` does."""
     indices, table, tree = forest.indices, forest.items, forest.trees[number]
-    leaves = (tree.count + WIDTH - 1) // WIDTH
+    leaves, corners = (tree.count + WIDTH - 1) // WIDTH, forest.corners[number]
+    times, work = (np.float32(-since), np.float32(steps)), scratch()
     for leaf in range(leaves * part // parts, leaves * (part + 1) // parts):
         i = tree.first + leaf * WIDTH
         at, node = i * _ROWS, tree.levels[0] + leaf
         fresh = splat(0.0)
-        for corner in range(forest.corners[number] if since else 0):
+        for corner in range(corners if since else 0):
             fresh = maximum(fresh, gather(displacements, indices, corner, i)[1])
         if since and not bits(fresh > 0.0):
             store(table, 0, at + _FRESH * WIDTH, fresh)
             forest.fresh[0, node] = 0
             continue
-        low = end_low = vec(np.inf, np.inf, np.inf)
-        high = end_high = -low
-        for corner in range(forest.corners[number]):
-            now = gather(positions, indices, corner, i)[0]
-            move, is_fresh = gather(displacements, indices, corner, i)
-            begin, end = now - move * since, now + move * steps
-            low, high, fresh = minimum(low, begin), maximum(high, begin), maximum(fresh, is_fresh)
-            end_low, end_high = minimum(end_low, end), maximum(end_high, end)
+        all_low, all_high = splat(np.inf), splat(-np.inf)
+        for two in range(WIDTH // 2):
+            low = high = sweep_two(positions, displacements, times, indices, 0, i + 2 * two)
+            for corner in range(1, corners):
+                ends = sweep_two(positions, displacements, times, indices, corner, i + 2 * two)
+                low, high = minimum(low, ends), maximum(high, ends)
+            store(work, two, 0, low)
+            store(work, _SWEEP_ROWS + two, 0, high)
+            all_low, all_high = minimum(all_low, low), maximum(all_high, high)
+        store(work, _SWEEP_ROWS - 1, 0, all_low)
+        store(work, 2 * _SWEEP_ROWS - 1, 0, all_high)
+        _store_boxes(forest, at, node, np.int64(0), work)
+        fresh = _store_boxes(forest, at, node, np.int64(1), work)
         store(table, 0, at + _FRESH * WIDTH, fresh)
         forest.fresh[0, node] = bits(fresh > 0.0) != 0
-        _fit_leaf(forest, at, node, 0, Box(low, high))
-        _fit_leaf(forest, at, node, BOX_ROWS, Box(end_low, end_high))
 
 
 @bare_helper

@@ -146,8 +146,8 @@ def _lanes_in_front(points: Points, staged: np.ndarray) -> int:
 def _is_let_go(search: Record, points: Points, staged: np.ndarray, lane: int) -> bool:
     """Return whether a pair lies in a tangle, which it would hold."""
     flags = points.flags
-    a, b = flags[staged[0, lane]], flags[staged[1, lane]]
-    c, d = flags[staged[2, lane]], flags[staged[3, lane]]
+    a, b = flags[np.uint32(staged[0, lane])], flags[np.uint32(staged[1, lane])]
+    c, d = flags[np.uint32(staged[2, lane])], flags[np.uint32(staged[3, lane])]
     if search.against != COLLIDER:
         shared = a & (b | c | d) if search.kind == VERTEX_FACE else (a | b) & (c | d)
         return shared & CROSSES_CLOTH != 0

@@ -37,7 +37,7 @@ def renew(points: Points, rows: int, left: int) -> bool:
 def set_going(
     points: Points, first: int, start: np.ndarray, end: np.ndarray, poses: np.ndarray, substeps: int
 ) -> None:
-    """Send a collider's rows from `start` to `end`, which are (n, 3) under the (2, 3, 4) `poses`."""
+    """Send a collider's rows from `start` to `end`: points (n, 3) under the (2, 3, 4) `poses`."""
     rate = 1 / substeps
     for i in range(len(start)):
         row, x, y, z = np.uint64(first + i), start[i, 0], start[i, 1], start[i, 2]
