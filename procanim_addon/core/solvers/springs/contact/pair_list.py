@@ -27,6 +27,9 @@ _TALLY = np.dtype(
 )
 #: The room to start with: for candidates, and for the pairs of each item that is searched for.
 _CANDIDATES, _PAIRS_AN_ITEM = 1 << 16, 4
+#: And for groups, unless that is more than so many pairs an item. A list that outgrows its room
+#: is made twice.
+_GROUPS = 4096
 #: Fewer items than this are not worth a second thread.
 _MIN_ITEMS = 4000
 #: In seconds, roughly: what each of the members' items costs a new list, and a renewal.
@@ -108,7 +111,8 @@ class Finder:
         else:
             trees, steps, layout.swept_steps = layout.trees(moving, _TREES), (substeps, 0), substeps
         tasks = self._task_count(self._items * (_RENEWAL_TIME if renews else _LISTING_TIME))
-        tallies = self._tallies
+        least = min(_GROUPS, _PAIRS_AN_ITEM * self._items // WIDTH)
+        contacts, tallies = _with_room(contacts, least), self._tallies
         while not self._run(contacts, tasks, trees, *steps):
             # With room to spare in every search, or each would overflow in its turn.
             counts = np.add(tallies["close"], tallies["others"])
