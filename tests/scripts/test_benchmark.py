@@ -126,6 +126,26 @@ def test_the_model_shares_pieces_but_not_the_gil(monkeypatch):
     ]
 
 
+def test_the_model_wakes_helpers_that_a_serial_stretch_has_put_to_sleep(monkeypatch):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    from benchmarks.work import model
+
+    def second_call(serial, pieces=64, seconds=1e-3):
+        first, second = (model.Site("pieces", name, samples=4, held=2) for name in "ab")
+        steps = [
+            model.Step(first, [1e-3] * 64, 64, entry=0.0),
+            model.Step(model.Site("serial", ""), [serial]),
+            model.Step(second, [seconds] * pieces, 64, entry=2e-5),
+        ]
+        model.critical_path(model.Trace(3, 1, steps, patience=5e-4))
+        return second.path - 2e-5
+
+    assert 1e-3 < second_call(1e-4) < 1e-3 + model.WAKE
+    # Four levels wake 3, 9, 27 and the last 24.
+    assert second_call(1e-3) == pytest.approx(1e-3 + 4 * (model.WAKE + 3 * model.RING), abs=2e-5)
+    assert second_call(1e-4, 10_000, 0) == pytest.approx(10_000 * model.CLAIM, rel=0.03)
+
+
 @pytest.fixture
 def clothes(scene, monkeypatch):
     monkeypatch.syspath_prepend(SCRIPT.parent)

@@ -7,9 +7,12 @@ times. Here a helper is only simplified, and the kernel's one pass does the rest
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from numba.core import codegen, compiler
+
+from . import thunks
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):
@@ -56,9 +59,14 @@ class _HelperLibrary(_KernelLibrary):
 class Compiler(compiler.Compiler):
     """Numba's own passes, which put a function's code into one of the libraries above."""
 
+    makes_thunks = True
+
     def define_pipelines(self) -> Any:
         state = self.state
         kind = _HelperLibrary if state.flags.no_cpython_wrapper else _KernelLibrary
         state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
+        if not state.flags.no_cpython_wrapper:
+            context = state.targetctx  # It is a copy, for this function alone.
+            context.create_cpython_wrapper = partial(thunks.create_entry, context)
         return super().define_pipelines()

@@ -11,18 +11,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from . import pool
+from . import atomics, pool
+from .atomics import LINE
 from .jit import bare_helper
 
 #: Slots of the barrier's array, a cache line apart. A task's slot holds the last round that
 #: claimed it, plus one.
-_LINE = 16
-_ROUND, _FINISHED, _TASKS = 0, _LINE, 2 * _LINE
+_ROUND, _FINISHED, _TASKS = 0, LINE, 2 * LINE
 #: These never change, and so share the round's line, which every thread reads anyway.
 _PATIENCE, _OBSERVER = 1, 2
 #: What an observer is told.
@@ -36,58 +36,14 @@ def thread_count(tasks: int) -> int:
 
 def make(tasks: int, observer: int = 0) -> np.ndarray:
     """Return a barrier. `observer` is the address of a C function of an int64, to time it with."""
-    barrier = np.zeros(_TASKS + tasks * _LINE, np.int64)
+    barrier = np.zeros(_TASKS + tasks * LINE, np.int64)
     barrier[_PATIENCE], barrier[_OBSERVER] = pool.patience(), observer
     return barrier
 
 
 def run_on_threads(kernel: Callable[..., bool], tasks: int, *args: Any) -> None:
-    """Call `kernel(barrier, first task, *args)` on several threads, each until it returns True."""
-    barrier, threads = make(tasks), thread_count(tasks)
-    pool.until_one_is_done(lambda n: kernel(barrier, n * tasks // threads, *args), threads)
-
-
-def _atomic(operation: str) -> Any:
-    """Return an intrinsic that applies `operation` to a slot atomically and gives its old value."""
-
-    @intrinsic
-    def change(_: Any, barrier: Any, slot: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            address = builder.gep(
-                context.make_array(barrier)(context, builder, args[0]).data, args[1:2]
-            )
-            return builder.atomic_rmw(operation, address, args[2], "acq_rel")
-
-        return types.int64(barrier, types.intp, types.int64), generate
-
-    return change
-
-
-_add, _raise_to, _set = (_atomic(operation) for operation in ("add", "max", "xchg"))
-
-
-@intrinsic
-def _read(_: Any, barrier: Any, slot: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(context.make_array(barrier)(context, builder, args[0]).data, args[1:])
-        return builder.load_atomic(address, "acquire", 8)
-
-    return types.int64(barrier, types.intp), generate
-
-
-@intrinsic
-def _pause(_: Any) -> Any:
-    """Rest for some nanoseconds, which leaves the core to its other hyperthread and saves power."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        # ARM's own hint, `yield`, takes no time at all. Flushing the pipeline does.
-        is_x86 = binding.get_process_triple().startswith("x86")
-        name = "llvm.x86.sse2.pause" if is_x86 else "llvm.aarch64.isb"
-        values = [] if is_x86 else [ir.IntType(32)(15)]
-        shape = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(cgutils.get_or_insert_function(builder.module, shape, name), values)
-
-    return types.void(), generate
+    """Call `kernel(barrier, first_task, *args)` on several threads, each until it returns True."""
+    pool.run_rounds(kernel, make(tasks), tasks, thread_count(tasks), args)
 
 
 @intrinsic
@@ -103,16 +59,16 @@ def _tell(_: Any, observer: Any, event: Any) -> Any:
 @bare_helper
 def current(barrier: np.ndarray) -> int:
     """Return the current round's number, which only rises, from 0."""
-    return _read(barrier, _ROUND)
+    return atomics.read(barrier, _ROUND)
 
 
 @bare_helper
 def claim(barrier: np.ndarray, task: int, round_number: int) -> bool:
     """Try to claim a task. Only one thread succeeds, and none once the round is over."""
-    slot = _TASKS + task * _LINE
+    slot = _TASKS + task * LINE
     return (
-        _read(barrier, slot) <= round_number
-        and _raise_to(barrier, slot, round_number + 1) <= round_number
+        atomics.read(barrier, slot) <= round_number
+        and atomics.raise_to(barrier, slot, round_number + 1) <= round_number
     )
 
 
@@ -120,14 +76,14 @@ def claim(barrier: np.ndarray, task: int, round_number: int) -> bool:
 def is_last(barrier: np.ndarray, tasks: int) -> bool:
     """Report a task as finished. If it was the round's last, the caller must `begin` another."""
     _tell(barrier[_OBSERVER], TASK_ENDED)
-    return (_add(barrier, _FINISHED, 1) + 1) % tasks == 0
+    return (atomics.add(barrier, _FINISHED, 1) + 1) % tasks == 0
 
 
 @bare_helper
 def begin(barrier: np.ndarray, round_number: int) -> None:
     """Start a round, which releases the waiting threads."""
     _tell(barrier[_OBSERVER], ROUND_ENDED)
-    _set(barrier, _ROUND, round_number)
+    atomics.swap(barrier, _ROUND, round_number)
 
 
 @bare_helper
@@ -136,5 +92,5 @@ def wait(barrier: np.ndarray, round_number: int) -> bool:
     for _ in range(barrier[_PATIENCE]):
         if current(barrier) != round_number:
             return True
-        _pause()
+        atomics.pause()
     return False

@@ -1,4 +1,4 @@
-"""Native probes for the recorder: who holds the GIL, and when a barrier's tasks end. Linux only.
+"""Native probes for the recorder: who holds the GIL, and when pieces and tasks end. Linux only.
 
 They are LLVM's own language, since that compiles in milliseconds and needs no GIL to run.
 """
@@ -47,6 +47,30 @@ define void @observe(i64 %event) {{
   store i64 %so_far, ptr %column
   ret void
 }}
+; Stands in for the job board's `lead`. The job holds this function, its pieces and their count.
+define i32 @lead(ptr %result, ptr %exception, ptr %job, ptr %thunk, ptr %frame) {{
+first:
+  %second = getelementptr i64, ptr %job, i64 1
+  %third = getelementptr i64, ptr %job, i64 2
+  %pieces = load ptr, ptr %second
+  %count = load i64, ptr %third
+  br label %between
+between:
+  %piece = phi i64 [0, %first], [%next, %work]
+  call void @observe(i64 0)
+  %more = icmp slt i64 %piece, %count
+  br i1 %more, label %work, label %done
+work:
+  %row = getelementptr [2 x i64], ptr %pieces, i64 %piece
+  %column = getelementptr i64, ptr %row, i64 1
+  %start = load i64, ptr %row
+  %stop = load i64, ptr %column
+  call i64 %thunk(ptr %frame, i64 %start, i64 %stop)
+  %next = add i64 %piece, 1
+  br label %between
+done:
+  ret i32 0
+}}
 """
 
 
@@ -77,8 +101,7 @@ class Probes:
         self._engine.finalize_object()
         #: For `spin_barrier.make`.
         self.observer: int = self._engine.get_function_address("observe")
-        #: Notes the time, as the barrier does.
-        self.observe = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self.observer)
+        self._job = (ctypes.c_int64 * 3)(self._engine.get_function_address("lead"))
         signal.signal(signal.SIGALRM, profile)
         libc.signal(signal.SIGALRM, ctypes.c_void_p(self._engine.get_function_address("sample")))
         signal.setitimer(signal.ITIMER_REAL, _INTERVAL, _INTERVAL)
@@ -99,6 +122,11 @@ class Probes:
         """
         seconds, samples = time.thread_time(), self._counters[_SAMPLES]
         return seconds - samples * self._sample_cost, samples, self._counters[_HELD]
+
+    def job(self, pieces: np.ndarray) -> int:
+        """Return the address of a job that runs on this thread, with an event around each piece."""
+        self._job[1], self._job[2] = pieces.ctypes.data, len(pieces)
+        return ctypes.addressof(self._job)
 
     def profiling(self, on: bool) -> None:
         self._counters[_PROFILING] = on

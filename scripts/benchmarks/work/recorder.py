@@ -26,7 +26,7 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from procanim_addon.core.cache.bake_folder import Bake
-from procanim_addon.core.compute import pool, spin_barrier
+from procanim_addon.core.compute import job_board, pool, spin_barrier, thunks
 from procanim_addon.core.runtime import bake_loop, writer
 
 from . import model
@@ -36,6 +36,7 @@ from .probes import Probes
 _CORE = str(Path(bake_loop.__file__).parents[1]) + os.sep
 #: Files that only pass calls on. A site is named after the code that called them.
 _RELAYS = ("compute/pool.py", "compute/blocks.py", "compute/spin_barrier.py", "slab_executor.py")
+_ONE_THREAD = np.zeros((1, 2), np.int64)
 
 
 def _place(frame: FrameType | None) -> str:
@@ -104,35 +105,50 @@ class _Recorder:
 
     def run_pieces(self, function: Any, pieces: pool.Pieces, threads: int, args: tuple) -> None:
         if self._inside:  # A call within a piece counts as part of that.
-            for piece in pieces:
+            for piece in pieces.tolist():
                 function(*piece, *args)
             return
         self._pause()
         site = self._site(model.PIECES, _place(sys._getframe()))
-        self._add(Step(site, [self._timed(site, function, *p, *args) for p in pieces], threads))
+        if threads > 1 and pool.is_native(function):
+            entry, _, times = self._through_thunk(site, function, self._ticket(pieces), 0, *args)
+            site.pieces += len(pieces) - 1
+            self._add(Step(site, times.tolist(), threads, entry=entry))
+        else:
+            spans = [self._timed(site, function, *piece, *args) for piece in pieces.tolist()]
+            self._add(Step(site, spans, threads))
 
     def run_on_threads(self, kernel: Callable[..., bool], tasks: int, *args: Any) -> None:
         if self._inside:
             kernel(spin_barrier.make(tasks), 0, *args)
             return
+        if not pool.is_native(kernel, 1):
+            raise RuntimeError(f"{kernel} has no thunk. Name its parameters as thunks.py says.")
         self._pause()
-        site, barrier = self._site(model.ROUNDS, _place(sys._getframe())), self._barrier(tasks)
-        loaded = self.loading
-        self._probes.observe(spin_barrier.TASK_ENDED)
-        seconds = self._timed(site, kernel, barrier, 0, *args)
-        events, times = self._probes.take_events()
-        times[:1] -= self.loading - loaded
-        times, ends = np.maximum(times - self._event_cost, 0), events == spin_barrier.ROUND_ENDED
-        site.work -= min(seconds, len(times) * self._event_cost)
-        site.pieces += int((~ends).sum()) - 1
+        site = self._site(model.ROUNDS, _place(sys._getframe()))
+        given = spin_barrier.make(tasks, self._probes.observer), self._ticket(_ONE_THREAD), *args
+        entry, events, times = self._through_thunk(site, kernel, *given)
+        ends = events == spin_barrier.ROUND_ENDED
+        site.pieces += int((~ends).sum()) - 2
         site.rounds, site.tails = site.rounds + int(ends.sum()), site.tails + times[ends].sum()
         threads = spin_barrier.thread_count(tasks)
         fewer = {n: model.length_of_rounds(ends, times, n) for n in model.CORES if n < threads}
         length = model.length_of_rounds(ends, times, threads)
-        self._add(Step(site, [length], threads, on_fewer=fewer))
+        self._add(Step(site, [length], threads, on_fewer=fewer, entry=entry))
 
-    def _barrier(self, tasks: int) -> np.ndarray:
-        return spin_barrier.make(tasks, self._probes.observer)
+    def _ticket(self, pieces: pool.Pieces) -> int:
+        return thunks.ticket(self._probes.job(pieces))
+
+    def _through_thunk(
+        self, site: Site, kernel: Any, *args: Any
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        """Call a kernel with a ticket. Return its entry's time, its events, and their times."""
+        seconds = self._timed(site, kernel, *args)
+        events, times = self._probes.take_events()
+        entry = max(seconds - float(times.sum()) - self._event_cost, 0.0)
+        times = np.maximum(times - self._event_cost, 0)
+        site.work += entry + float(times.sum()) - seconds
+        return entry, events, times
 
     def submit(self, function: Callable[..., float], *args: Any) -> Future[float]:
         """Stand in for a writer's thread. Its stretches and calls are steps within the write's."""
@@ -168,7 +184,8 @@ class _Recorder:
 
     def _path(self, cores: int) -> float:
         steps = [step.on(cores) for step in self.steps]
-        return model.critical_path(model.Trace(pool.FAN_OUT, writer.most_writers(cores), steps))
+        writers, patience = writer.most_writers(cores), pool.idle_patience(cores) * model.PAUSE
+        return model.critical_path(model.Trace(job_board.FAN_OUT, writers, steps, patience))
 
     def result(self) -> dict[str, Any]:
         self._pause()

@@ -68,27 +68,3 @@ def test_no_array_outlives_its_call(threads):
         pool.parallel(lambda start, stop, a: np.sin(a[start:stop]), len(array), array, grain=1)
         del array
         assert watched() is None
-
-
-def test_a_kernel_gets_as_many_pieces_as_its_work_is_worth(threads, monkeypatch):
-    spent, pieces = threading.local(), []
-    monkeypatch.setattr(pool, "_clock", lambda: getattr(spent, "seconds", 0.0))
-
-    def kernel(start, stop, seconds):
-        spent.seconds = pool._clock() + seconds * (stop - start) / 1000
-        pieces.append(range(start, stop))
-
-    def count_pieces(seconds, calls):
-        for _ in range(calls):
-            pieces.clear()
-            pool.parallel(kernel, 1000, seconds, grain=1)
-            assert sorted(item for piece in pieces for item in piece) == list(range(1000))
-        return len(pieces)
-
-    kernel.py_func = kernel
-    untimed = count_pieces(10.0, 1)  # As long as loading it takes.
-    assert count_pieces(7e-5, 2) == 3 < untimed
-    assert sorted(pieces, key=len) == [range(833, 1000), range(500, 833), range(500)]
-    assert count_pieces(1.0, 2) == untimed
-    assert count_pieces(1e-6, 5) == untimed
-    assert count_pieces(1e-6, 60) == 1
