@@ -251,7 +251,7 @@ def particles_to_grid(
     Each lists so many `counts` of cells in `changed`, from the offset of its first cell on.
     """
     for n in range(start, stop):
-        low, high, spare = ends[n], ends[n + 1], ends[-1] + n * BIT_RUN
+        low, high, spare = ends[n], ends[n + 1], len(cell_results) + n * BIT_RUN
         _scatter(low, high, spare, particles, count, coupled, ranges, step, sums, marks)
         counts[n] = _solve_cells(
             low, high, marks, sums, cell_results, fields, pressure, step, changed[low:]

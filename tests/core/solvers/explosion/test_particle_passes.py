@@ -84,3 +84,12 @@ def test_a_footprint_has_the_share_of_the_points_in_each_cell(scale):
         found = charge.footprint(matrix, gas, rough=True)
         assert np.array_equal(found.offsets, gas.offsets(np.argwhere(counts).T))
         assert found.weights == pytest.approx(counts[counts > 0] / counts.sum())
+
+
+def test_a_step_leaves_no_sums_in_the_cells_that_a_larger_window_would_have(monkeypatch):
+    monkeypatch.setattr(pool, "THREADS", 5)
+    executor = Rig([ball((0, 0, 2))], particle_count=100_000).run(2).solver.fire._executor
+    room = len(executor.cell_results)
+    assert room > executor._cells
+    assert not executor._sums[:, :room].any()
+    assert not executor._marks[:room].any()
