@@ -117,13 +117,18 @@ def paragraph(
         column.label(text=line)
 
 
+def _share(context: bpy.types.Context, label: str) -> float:
+    """Return how much of a row's width a label takes."""
+    scale = context.preferences.system.ui_scale or 1
+    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
+    return (blf.dimensions(0, label)[0] + 6 * scale) / max(context.region.width - 50 * scale, 1)
+
+
 def labelled(
     layout: bpy.types.UILayout, context: bpy.types.Context, label: str
 ) -> tuple[bpy.types.UILayout, str]:
     """Return where to draw a property and with what text, so that a long label is not cut short."""
-    scale = context.preferences.system.ui_scale or 1
-    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
-    share = (blf.dimensions(0, label)[0] + 6 * scale) / max(context.region.width - 50 * scale, 1)
+    share = _share(context, label)
     if share <= _LABEL_SHARE:
         return layout, label
     split = layout.split(factor=min(share + 0.02, 0.65), align=True)
@@ -131,6 +136,20 @@ def labelled(
     left.alignment = "RIGHT"
     left.label(text=label)
     return split.row(align=True), ""
+
+
+def labelled_vector(
+    layout: bpy.types.UILayout, context: bpy.types.Context, owner: Any, name: str, label: str
+) -> None:
+    """Draw a vector property, with its label on a row of its own if it would be cut short."""
+    is_color = owner.bl_rna.properties[name].subtype == "COLOR"
+    if is_color or _share(context, f"{label} X") <= _LABEL_SHARE:
+        layout.prop(owner, name, text=label)
+        return
+    column = layout.column(align=True)
+    column.label(text=label)
+    for index, axis in enumerate("XYZ"):
+        column.prop(owner, name, index=index, text=axis)
 
 
 def progress_bar(row: bpy.types.UILayout, progress: api.Progress) -> None:

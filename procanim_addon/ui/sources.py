@@ -11,8 +11,20 @@ from .. import api
 from ..blender.fire import domain
 from ..blender.sampling.source_arrays import has_mesh
 from ..blender.scene import simulation, sources
+from ..blender.scene.captions import caption
 from ..core.physics.fire.sources.layout import SETTINGS
-from .base import PASSED, Operator, Panel, declare, link, paragraph, remove_button, select_only
+from .base import (
+    PASSED,
+    Operator,
+    Panel,
+    declare,
+    labelled,
+    labelled_vector,
+    link,
+    paragraph,
+    remove_button,
+    select_only,
+)
 from .gas_selection import Role
 
 #: A new empty's radius, as a share of the domain's least side.
@@ -124,14 +136,18 @@ def _applies(obj: Object, name: str) -> bool:
     return not setting.needs or getattr(stored, setting.needs[0]) in setting.needs[1:]
 
 
-def _draw_settings(layout: UILayout, obj: Object, group: str) -> None:
+def _draw_settings(layout: UILayout, context: Context, group: str) -> None:
+    obj = context.object
     stored, column = sources.stored(obj), layout.column()
     column.use_property_split = True
     for name in (n for n, setting in SETTINGS.items() if setting.group == group):
         if name == "vertex_group" and _applies(obj, name):
             column.prop_search(stored, name, obj, "vertex_groups")
+        elif SETTINGS[name].type == "vector":
+            labelled_vector(column, context, stored, name, caption(SETTINGS[name]))
         elif _applies(obj, name):
-            column.prop(stored, name)
+            beside, text = labelled(column, context, caption(SETTINGS[name]))
+            beside.prop(stored, name, text=text)
     if not group and obj.type == "EMPTY" and not has_mesh(obj):
         column.prop(obj, "empty_display_size", text="Radius")
 
@@ -141,7 +157,7 @@ def _draw_source(layout: UILayout, context: Context, using: list[Object]) -> Non
     row.label(text=obj.name, icon=_icon(obj))
     remove_button(row, "procanim.remove_source", obj)
     if sources.is_marked(obj):
-        _draw_settings(layout, obj, "")
+        _draw_settings(layout, context, "")
     elif simulation.is_linked(obj):
         paragraph(layout, context, "It gives warm smoke. For settings, make it local.")
     else:
@@ -160,7 +176,7 @@ def _group_panel(group: str) -> type:
         "bl_options": {"DEFAULT_CLOSED"},
         "manual_page": "sources#what-it-gives",
         "poll": classmethod(lambda _, context: sources.is_marked(context.object)),
-        "draw": lambda self, context: _draw_settings(self.layout, context.object, group),
+        "draw": lambda self, context: _draw_settings(self.layout, context, group),
     }
     return type(f"PROCANIM_PT_source_{group.lower()}", (Panel, bpy.types.Panel), members)
 

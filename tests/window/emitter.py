@@ -26,7 +26,8 @@ def scenario():
     api.update(cube, fluid_density=1000, hit_burst=1, trail_rate=1)
     open_only("emitter", "Emission", "Randomness", "Forces")
     yield from screenshot("emitter_forces")
-    open_only("emitter", "Between Particles", "Charge and Buoyancy", "Children", "Time", "Advanced")
+    groups = "Between Particles", "Electricity and Buoyancy", "Children", "Time", "Advanced"
+    open_only("emitter", *groups)
     yield from screenshot("emitter_children")
     print("ok a mesh emits, and the emitter's panels draw")
 

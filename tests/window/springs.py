@@ -51,7 +51,9 @@ def cloth():
     print("ok springs are added and pinned from the panel, and play")
 
     api.update(grid, draw="tubes", charge=1, fluid_density=1000, flock_range=1)
-    open_only("springs", "Look", "Start", "Charge and Buoyancy", "Flocking", "Time", "Advanced")
+    open_only(
+        "springs", "Look", "Start", "Electricity and Buoyancy", "Flocking", "Time", "Advanced"
+    )
     yield from screenshot("springs_more")
     grid.data.vertices.add(1)
     grid.data.update()

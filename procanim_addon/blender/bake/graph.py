@@ -95,7 +95,7 @@ def cycle_message(objects: Iterable[Object]) -> str:
     uses = [f"'{edge.source.name}' is the {edge.role} of '{edge.reader.name}'" for edge in cycle]
     fix = "Remove one of these links."
     if any(edge.role == "collider" for edge in cycle):
-        fix += " Colliders, under Advanced, limits which colliders act on a simulation."
+        fix += " Collision Collection, under Advanced, limits which colliders act on a simulation."
     if any(edge.role == "source" for edge in cycle):
         fix += " Smoke cannot push its own source, but a second gas can."
     return f"{', '.join(uses[:-1])}, and {uses[-1]}, so none can be baked first. {fix}"

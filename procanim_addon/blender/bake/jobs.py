@@ -405,7 +405,7 @@ def _require_independent(obj: bpy.types.Object, request: Request) -> None:
         raise InputError(
             "one of its inputs is attached to its own baked geometry. "
             "Remove that vertex parent, constraint or modifier. If it is a collider, you can "
-            "instead leave it out of Colliders, under Advanced."
+            "instead leave it out of Collision Collection, under Advanced."
         )
     for other in needs.meshes.shaped:
         is_read = other in needs.meshes.read

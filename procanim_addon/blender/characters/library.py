@@ -49,8 +49,8 @@ def register() -> None:
         "ProcAnimMark",
         word=props.StringProperty(name="Word", **common),
         whole=props.BoolProperty(name="Whole Clip", default=True, **common),
-        first=props.IntProperty(name="First", description="A frame of the clip", **common),
-        last=props.IntProperty(name="Last", description="A frame of the clip", **common),
+        first=props.IntProperty(name="Start", description="A frame of the clip", **common),
+        last=props.IntProperty(name="End", description="A frame of the clip", **common),
         holds=props.BoolProperty(name="Holds", default=True, **common),
     )
     loops = [(loop, loop.title(), tip) for loop, tip in zip(LOOPS, _LOOP_TIPS, strict=True)]

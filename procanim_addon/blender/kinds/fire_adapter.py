@@ -77,7 +77,7 @@ def _too_lasting(obj: bpy.types.Object) -> list[str]:
         return []
     return [
         f"Smoke that is still there after {MAX_AGE:g} s cannot loop, and shows double at the end "
-        "of the range. Unless it has blown away by then, give it a shorter Lifetime under Smoke."
+        "of the range. Unless it has blown away by then, give it a shorter Dissolve Time."
     ]
 
 

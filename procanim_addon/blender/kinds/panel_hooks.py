@@ -31,6 +31,9 @@ class Sidebar(Protocol):
     def paragraph(self, layout: Layout, text: str, alert: bool = False) -> None:
         """Draw text wrapped to the sidebar's width."""
 
+    def labelled(self, layout: Layout, label: str) -> tuple[Layout, str]:
+        """Return where to draw a property and with what text, so that its label is whole."""
+
     def cached(self, question: Callable[[bpy.types.Object], _Answer]) -> _Answer:
         """Return `question(obj)`, which is computed again only after something has changed."""
 
@@ -102,6 +105,10 @@ class PanelHooks:
     def draw_setting(self, layout: Layout, sidebar: Sidebar, setting: Setting) -> bool:
         """Draw one setting in a way of the kind's own, and return whether it did."""
         return False
+
+    def unit(self, obj: bpy.types.Object, setting: Setting) -> str:
+        """Return the unit to show for a setting, where that depends on other settings."""
+        return setting.unit
 
     def hides(self, obj: bpy.types.Object, setting: Setting) -> bool:
         """Return whether a setting has no effect, for a reason that its `needs` cannot express."""

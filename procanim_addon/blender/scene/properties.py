@@ -13,24 +13,13 @@ from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
 from ..base import units
 from ..nodes.playback import in_modifier
+from .captions import caption, field_options
 
 #: Version of what is stored in a .blend.
 FORMAT = 1
 
 OnChange = Callable[[bpy.types.Object, Setting], None]
 
-_UNITS: dict[str, dict[str, Any]] = {
-    "m": {"subtype": "DISTANCE"},
-    "rad": {"subtype": "ANGLE"},
-    "rad/s": {"subtype": "ANGLE"},
-    "m/s": {"unit": "VELOCITY"},
-    "m/s²": {"unit": "ACCELERATION"},
-    "N·s/m": {"precision": 3},  # A leaf's drag is a few thousandths.
-    "N·m²": {"precision": 3},
-    "m²/s": {"precision": 4},
-    "RGB": {"unit": "COLOR"},  # A vector's subtype.
-    "s": {"subtype": "TIME_ABSOLUTE", "unit": "TIME_ABSOLUTE"},
-}
 _classes: list[type] = []
 
 
@@ -112,9 +101,8 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
 
     # The sidebar shows angles in degrees, whatever the API takes.
     description = setting.description.replace("(rad", "(degrees")
-    common: dict[str, Any] = {"name": setting.label, "description": description, "update": update}
-    if setting.unit == "kg":  # Blender's own unit would show it times the cube of Unit Scale.
-        common["name"] += " (kg)"
+    common: dict[str, Any] = {"description": description, "update": update}
+    common["name"] = caption(setting)
     if setting.type in POINTERS:
         return _pointer(setting.type, **common)
     common |= {"default": setting.default, "options": {"ANIMATABLE"} if setting.keyable else set()}
@@ -134,9 +122,8 @@ def property_for(setting: Setting, on_change: OnChange) -> Any:
     if setting.type == "int":
         return props.IntProperty(**common)
     if setting.type == "vector":
-        subtype = _UNITS.get(setting.unit, {}).get("unit", "XYZ")
-        return props.FloatVectorProperty(**common, subtype=subtype, size=3)
-    return props.FloatProperty(**common, **_UNITS.get(setting.unit, {}))
+        return props.FloatVectorProperty(**common, **field_options(setting), size=3)
+    return props.FloatProperty(**common, **field_options(setting))
 
 
 def new_group(name: str, annotations: dict[str, Any]) -> type:

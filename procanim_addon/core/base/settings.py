@@ -166,7 +166,8 @@ COMMON = (
             group="Time"),
     Setting("colliders", "collection", None,
             "Use only the colliders in this collection. "
-            "If empty, all colliders in the scene are used", group="Advanced"),
+            "If empty, all colliders in the scene are used", group="Advanced",
+            title="Collision Collection"),
     number("time_offset", 0.0, "Delay the playback of the bake by this many frames", group=LOOK,
            unit="frames", minimum=-1e6, maximum=1e6),
     number("playback_speed", 1.0, "Playback speed of the bake. Values below 1 give slow motion",

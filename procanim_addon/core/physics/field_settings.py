@@ -18,6 +18,7 @@ SETTINGS = (
         None,
         "Use only the force fields in this collection. If empty, all in the scene are used",
         group="Forces",
+        title="Effector Collection",
     ),
 )
 #: For `Kind.former_defaults`: a file from before fields acted on the kind still ignores them.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,13 +16,22 @@ from ...blender.base import compat, preparing
 from ...blender.kinds import adapters, panel_hooks
 from ...blender.nodes import playback, ramps
 from ...blender.scene import simulation
+from ...blender.scene.captions import caption
 from ...blender.scene.properties import picker_name
 from ...core.base.resources import format_size
 from ...core.base.settings import OBJECTS, POINTERS, RAMPS, Setting
 from ...core.cache.manifest import EditedManifest
 from ...core.solvers.kind import Kind
 from ...core.solvers.registry import KINDS
-from ..base import OnSimulation, Panel, labelled, manual_button, paragraph, progress_bar
+from ..base import (
+    OnSimulation,
+    Panel,
+    labelled,
+    labelled_vector,
+    manual_button,
+    paragraph,
+    progress_bar,
+)
 from ..manual import group_page
 from . import cache, live, running, status_cache, takes
 
@@ -49,6 +59,9 @@ class _Sidebar:
 
     def paragraph(self, layout: Layout, text: str, alert: bool = False) -> None:
         paragraph(layout, self.context, text, alert)
+
+    def labelled(self, layout: Layout, label: str) -> tuple[Layout, str]:
+        return labelled(layout, self.context, label)
 
     def cached(self, question: Callable[[bpy.types.Object], _Answer]) -> _Answer:
         return status_cache.cached(question, self.obj)
@@ -241,7 +254,8 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
         return
     # Blender lays out a checkbox's, a vector's and an image's label in its own way.
     is_plain = setting.type not in ("bool", "vector", "image")
-    beside, text = labelled(layout, context, setting.label) if is_plain else (layout, setting.label)
+    label = caption(replace(setting, unit=hooks.unit(obj, setting)))
+    beside, text = labelled(layout, context, label) if is_plain else (layout, label)
     if playback.in_modifier(setting):
         if modifier := playback.modifier_of(obj):
             owner, name = compat.modifier_input(
@@ -265,9 +279,11 @@ def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) 
         row.prop_search(stored, setting.name, obj, "vertex_groups", text=text)
         if (group := getattr(stored, setting.name)) and group not in obj.vertex_groups:
             paragraph(layout, context, f"It has no vertex group '{group}'.", alert=True)
+    elif setting.type == "vector":
+        # A row would squeeze its three numbers side by side.
+        labelled_vector(layout, context, stored, setting.name, text)
     else:
-        # A row would squeeze a vector's three numbers side by side.
-        (layout if setting.type == "vector" else row).prop(stored, setting.name, text=text)
+        row.prop(stored, setting.name, text=text)
     if button := hooks.setting_buttons.get(setting.name):
         row.operator(button.operator, text="", icon=button.icon)
     if setting.type in POINTERS and (name := simulation.deleted_target(obj, setting)):

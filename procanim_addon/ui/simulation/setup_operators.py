@@ -191,7 +191,7 @@ class PROCANIM_OT_clear_setting(OnSimulation, bpy.types.Operator):
     """Clear this setting, whose object was deleted"""
 
     bl_idname = "procanim.clear_setting"
-    bl_label = "Do Without"
+    bl_label = "Clear Setting"
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:

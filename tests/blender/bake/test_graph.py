@@ -147,7 +147,7 @@ def test_a_cycle_is_refused_by_name_before_anything_is_baked(scene):
     message = (
         "'B Sheet' is the collider of 'C Snow'",
         "'C Snow' is the gas of 'B Sheet'",
-        "Colliders, under Advanced",
+        "Collision Collection, under Advanced",
     )
     for target in (None, snow, cloth, stones):
         with pytest.raises(api.InputError) as refusal:

@@ -51,7 +51,7 @@ def test_one_that_is_set_apart_bakes_alone_and_presets_leave_it_so(scene):
 
 @pytest.mark.parametrize(
     ("settings", "words"),
-    [({"integrator": "rk4"}, "Integrator set to xpbd"), ({"frame_end": 5}, "frame ranges differ")],
+    [({"integrator": "rk4"}, "Integration set to xpbd"), ({"frame_end": 5}, "frame ranges differ")],
 )
 def test_one_that_cannot_join_is_told_so(scene, settings, words):
     net, top = layers()

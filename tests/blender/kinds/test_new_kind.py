@@ -44,7 +44,7 @@ def test_a_new_kind_needs_only_its_own_files_and_a_line_in_the_registry(tmp_path
         button = "operator(procanim.add, icon=MESH_CIRCLE, text=Add Orbit)"
         assert button in drawn("PROCANIM_PT_scene")
         assert "preset = 'ring'" in drawn("PROCANIM_MT_add")
-        assert "prop(spin, text=Spin)" in drawn("PROCANIM_PT_simulation")
+        assert "prop(spin, text=Spin (/s))" in drawn("PROCANIM_PT_simulation")
         assert drawn("PROCANIM_PT_orbit_look")
 
         baked = api.read_frame(ring, 5)["position"]

@@ -87,7 +87,7 @@ def implied(obj: bpy.types.Object, settings: Values) -> Values:
 
 
 def after_edit(obj: bpy.types.Object, setting: Setting) -> Values:
-    """Return what else to change when Collide or Fill has been ticked."""
+    """Return what else to change when Self Collision or Fill has been ticked."""
     emitter = simulation.stored(obj)
     if setting.name not in ("collide", "fill") or not getattr(emitter, setting.name):
         return {}

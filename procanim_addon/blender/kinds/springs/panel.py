@@ -10,6 +10,12 @@ from .. import adapters
 from ..panel_hooks import AddRequest, Button, Layout, PanelHooks, Sidebar
 from . import fitting, look, rest_shape
 
+#: The usual unit of a setting, and the topologies in which it has another.
+_UNITS = {
+    "stiffness": ("N/m", {"solid": "Pa", "strands": "N"}),
+    "damping": ("N·s/m", {"solid": "Pa·s", "strands": "N·s"}),
+}
+
 
 class SpringsHooks(PanelHooks):
     icon = "MOD_CLOTH"
@@ -44,14 +50,19 @@ class SpringsHooks(PanelHooks):
         if setting.name != "rest_shape_key":
             return False
         obj, springs = sidebar.obj, simulation.stored(sidebar.obj)
+        beside, text = sidebar.labelled(layout, setting.label)
         if keys := getattr(obj.data, "shape_keys", None):
-            layout.prop_search(springs, setting.name, keys, "key_blocks")
+            beside.prop_search(springs, setting.name, keys, "key_blocks", text=text)
         else:
-            layout.prop(springs, setting.name, icon="SHAPEKEY_DATA")
+            beside.prop(springs, setting.name, text=text, icon="SHAPEKEY_DATA")
         if (name := rest_shape.key_name(obj)) and rest_shape.key_index(obj) < 0:
             sidebar.paragraph(layout, f"It has no shape key '{name}'.", alert=True)
         layout.operator("procanim.apply_starting_shape", icon="SHAPEKEY_DATA")
         return True
+
+    def unit(self, obj: bpy.types.Object, setting: Setting) -> str:
+        usual, by_topology = _UNITS.get(setting.name, (setting.unit, {}))
+        return by_topology.get(simulation.stored(obj).topology, usual)
 
     def hides(self, obj: bpy.types.Object, setting: Setting) -> bool:
         springs = simulation.stored(obj)

@@ -51,7 +51,7 @@ def vertices(obj: bpy.types.Object, count: int) -> np.ndarray:
     """Return the rest shape of the `count` simulated vertices, in the object's own space."""
     name, index = key_name(obj), key_index(obj)
     if index < 0:
-        raise InputError(f"it has no shape key '{name}'. Choose another, or clear Rest Shape.")
+        raise InputError(f"it has no shape key '{name}'. Choose another, or clear Rest Shape Key.")
     rest = column(obj.data.shape_keys.key_blocks[index].data, "co", "f4", 3)
     if any(modifier.type not in _DEFORMING for modifier in mesh_inputs.modifiers(obj)):
         with temporary_scene(scene_of(obj)) as scratch, helpers(scratch) as made:
@@ -66,6 +66,6 @@ def vertices(obj: bpy.types.Object, count: int) -> np.ndarray:
         )
     if not np.isfinite(rest).all() or not np.ptp(rest, axis=0).any():
         raise InputError(
-            f"its shape key '{name}' has no finite size. Mend it, or clear Rest Shape."
+            f"its shape key '{name}' has no finite size. Mend it, or clear Rest Shape Key."
         )
     return rest

@@ -20,12 +20,14 @@ SETTINGS = {setting.name: setting for setting in (
             "Extend the plane without limit, and treat everything below it as solid",
             needs=("shape", "plane")),
     number("restitution", 0.5,
-           "Bounciness: the fraction of the impact speed that is kept in a bounce", maximum=1),
+           "Fraction of the impact speed that is kept in a bounce", maximum=1,
+           title="Bounciness"),
     number("friction", 0.0,
            "Friction coefficient. 0 is like ice, and 1 stops sliding on a slope of 45 degrees",
            maximum=100, soft_maximum=1),
     Setting("stick", "bool", False, "Particles stick where they hit, and move with the surface"),
-    Setting("kill", "bool", False, "Particles die when they hit the collider"),
+    Setting("kill", "bool", False, "Particles die when they hit the collider",
+            title="Kill Particles"),
 )}
 # fmt: on
 

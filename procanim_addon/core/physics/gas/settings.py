@@ -23,7 +23,7 @@ ADAPTIVE = Setting("adaptive", "bool", True,
                    title="Adaptive Domain")
 CFL = number("cfl", 4.0,
              "Largest number of cells that the air may cross in one step. Used when Substeps is 0",
-             group="Advanced", minimum=0.1, maximum=16, keyable=False, title="CFL")
+             group="Advanced", minimum=0.1, maximum=16, keyable=False, title="CFL Number")
 # fmt: on
 
 

@@ -26,8 +26,8 @@ WITH_GAS: Values = {"group": "Gas", "needs": ("gas",)}
 
 # fmt: off
 SETTINGS = (
-    Setting("gas", "object", None, "Explosion or snow whose moving air blows on this simulation",
-            group="Gas"),
+    Setting("gas", "object", None,
+            "Explosion, smoke or snow whose moving air blows on this simulation", group="Gas"),
     number("gas_strength", 1.0, "Multiplies the gas's wind, and an explosion's shock",
            **WITH_GAS, maximum=1000, soft_maximum=4, title="Strength"),
 )

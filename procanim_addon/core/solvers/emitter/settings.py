@@ -33,8 +33,8 @@ _WHEN: Values = {"group": "Emission", "unit": "s", "soft_maximum": 20, "keyable"
 _CHILD: Values = {"group": "Children", "keyable": False}
 _TRAIL: Values = {**_CHILD, "needs": ("trail_rate",)}
 _PAIRS: Values = {"group": "Between Particles", "unit": "m", "minimum": 1e-5, "maximum": 1e6}
-_FLUID: Values = {"group": "Charge and Buoyancy", "needs": ("fluid_density",)}
-_CHARGED: Values = {"group": "Charge and Buoyancy", "needs": ("charge",)}
+_FLUID: Values = {"group": "Electricity and Buoyancy", "needs": ("fluid_density",)}
+_CHARGED: Values = {"group": "Electricity and Buoyancy", "needs": ("charge",)}
 
 
 def _random(name: str, what: str, **details: Any) -> Setting:
@@ -45,12 +45,12 @@ def _random(name: str, what: str, **details: Any) -> Setting:
 
 # fmt: off
 SETTINGS = (
-    Setting("source", "enum", "point", "Where on the object particles are born", choices=SOURCES),
-    Setting("source_object", "object", None, "Emit from this object instead of the emitter itself",
-            title="From Object"),
+    Setting("source", "enum", "point", "Where on the object particles are born", choices=SOURCES,
+            title="Emit From"),
+    Setting("source_object", "object", None, "Emit from this object instead of the emitter itself"),
     Setting("density_group", "text", "",
             "Vertex group that controls where particles are born. Higher weights emit more",
-            title="Density", needs=("source", "vertices", "faces")),
+            needs=("source", "vertices", "faces")),
     *packing.SETTINGS,
     *paint.SETTINGS,
     number("rate", 100.0, "Number of particles born per second", unit="1/s", soft_maximum=100_000),
@@ -69,10 +69,11 @@ SETTINGS = (
            **_SPEED, minimum=-1e6),
     number("inherit_velocity", 0.0,
            "Fraction of the source's own movement and spin that particles start with",
-           group="Emission", minimum=-100, maximum=100, soft_maximum=1, title="Inherit"),
+           group="Emission", minimum=-100, maximum=100, soft_maximum=1, title="Object Velocity"),
     number("mass", 1.0, "Mass of a particle. Heavier particles react less to drag and other forces",
            group="Emission", unit="kg", minimum=1e-12, soft_maximum=10),
-    number("delay", 0.0, "Time from the start of the simulation to the first birth", **_WHEN),
+    number("delay", 0.0, "Time from the start of the simulation to the first birth", **_WHEN,
+           title="Start Time"),
     number("duration", 0.0, "How long emission lasts. 0 means that it never stops", **_WHEN),
     number("burst_interval", 0.0, "Time between bursts. 0 gives a single burst", **_WHEN,
            needs=("burst",)),
@@ -82,7 +83,7 @@ SETTINGS = (
     _random("lifetime", "lifetime"),
     _random("velocity", "starting speed"),
     _random("normal_speed", "normal speed"),
-    _random("inherit", "inherited velocity"),
+    _random("inherit", "inherited velocity", title="Object Velocity"),
     _random("radius", "size"),
     _random("mass", "mass", maximum=0.95),
 
@@ -98,14 +99,14 @@ SETTINGS = (
            "Strength of swirling air, as the typical acceleration that it causes", group="Forces",
            unit="m/s²", maximum=1e6, soft_maximum=50),
     number("turbulence_size", 1.0, "Width of the largest swirls", group="Forces", unit="m",
-           minimum=1e-4, soft_maximum=20, keyable=False, needs=("turbulence",), title="Swirl Size"),
+           minimum=1e-4, soft_maximum=20, keyable=False, needs=("turbulence",)),
     number("turbulence_time", 2.0, "How long a swirl lasts", group="Forces", **_SECONDS,
-           keyable=False, needs=("turbulence",), title="Swirl Time"),
+           keyable=False, needs=("turbulence",)),
     number("field_weight", 1.0, "Multiplies the effect of Blender's force fields", group="Forces",
            **_SIGNED, soft_maximum=2),
     Setting("fields", "collection", None,
             "Use only the force fields in this collection. If empty, all in the scene are used",
-            group="Forces"),
+            group="Forces", title="Effector Collection"),
     *guides.for_riders("particles", "takes each particle to the end within its life"),
 
     *goal_settings.SETTINGS,
@@ -122,17 +123,16 @@ SETTINGS = (
            "Below this distance the force fades out, so that it never becomes infinite", **_PAIRS,
            soft_maximum=1, needs=("repulsion",)),
 
-    number("charge", 0.0, "Electric charge of a particle", group="Charge and Buoyancy", unit="C",
-           **_SIGNED, soft_maximum=10),
+    number("charge", 0.0, "Electric charge of a particle", group="Electricity and Buoyancy",
+           unit="C", **_SIGNED, soft_maximum=10, title="Electric Charge"),
     vector("electric_field", (0, 0, 0),
            "Electric field, which pushes charged particles along its direction", unit="V/m",
-           **_CHARGED, title="Electric"),
+           **_CHARGED),
     vector("magnetic_field", (0, 0, 0),
-           "Magnetic field, which makes moving charged particles circle", unit="T", **_CHARGED,
-           title="Magnetic"),
+           "Magnetic field, which makes moving charged particles circle", unit="T", **_CHARGED),
     number("fluid_density", 0.0,
            "Density of a liquid for particles to float in. Water is 1,000, and 0 means no liquid",
-           group="Charge and Buoyancy", unit="kg/m³", soft_maximum=2000),
+           group="Electricity and Buoyancy", unit="kg/m³", soft_maximum=2000),
     number("fluid_level", 0.0, "Height of the liquid's surface, in world space", unit="m",
            **_SIGNED, **_FLUID),
     number("fluid_drag", 0.0, "Extra drag on particles below the liquid's surface", unit="N·s/m",
@@ -150,9 +150,9 @@ SETTINGS = (
             "At 1 children emit no children of their own, at 2 they do, and so on",
             group="Children", minimum=1, maximum=100, soft_maximum=4),
     number("child_speed", 2.0, "Speed at which children fly apart", **_SPEED, **_CHILD),
-    _random("child_speed", "the children's speed", **_CHILD, title="Random"),
+    _random("child_speed", "the children's speed", **_CHILD, title="Speed Random"),
     number("child_inherit", 0.5, "Fraction of the parent's velocity that a child starts with",
-           **_CHILD, maximum=1),
+           **_CHILD, maximum=1, title="Parent Velocity"),
     number("child_lifetime", 1.0, "How long a child lives", **_SECONDS, **_CHILD),
     number("child_size", 0.5, "Radius of a child, as a fraction of its parent's", **_CHILD,
            maximum=100, soft_maximum=1),
@@ -169,7 +169,8 @@ SETTINGS = (
 
     Setting("integrator", "enum", "symplectic",
             "Method of advancing the particles. Euler and Symplectic are first order, Midpoint is "
-            "second order, and RK4 is fourth order", group="Advanced", choices=integrators.NAMES),
+            "second order, and RK4 is fourth order", group="Advanced", choices=integrators.NAMES,
+            title="Integration"),
     *look.SETTINGS,
 )
 # fmt: on

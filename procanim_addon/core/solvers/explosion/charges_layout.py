@@ -22,7 +22,7 @@ SETTINGS = {setting.name: setting for setting in (
             "A jet triggered by heat sprays unlit fuel", choices=("time", "heat")),
     number("time", 0.0,
            "When the charge goes off or starts to spray, counted from the start of the simulation",
-           **_WHEN),
+           **_WHEN, title="Start Time"),
     number("strength", 1.0,
            "Amount of fuel. "
            "1 makes one fireball of the explosion's Size, and a jet sprays this much every second",

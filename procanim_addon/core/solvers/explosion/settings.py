@@ -43,7 +43,7 @@ SETTINGS = (
            "How fast a charge bursts and how far it throws its fuel. At 0 it only burns",
            maximum=10, soft_maximum=3, **FIXED),
     number("soot", 1.0, "Thickness of the smoke. At 0 the fire burns without smoke", maximum=100,
-           soft_maximum=4, **FIXED),
+           soft_maximum=4, **FIXED, title="Flame Smoke"),
     Setting("streamers", "int", 0,
             "Number of spikes of burning fuel that each charge throws out beyond its fireball",
             maximum=1000, soft_maximum=60, needs=("particle_count",)),
@@ -55,10 +55,10 @@ SETTINGS = (
     Setting("volume", "bool", True, "Bake a volume (OpenVDB files) as well as points",
             group="Volume"),
     Setting("upres", "int", 2, "Number of volume voxels along each side of a simulation cell",
-            minimum=1, maximum=4, **_VOLUME, title="Detail"),
+            minimum=1, maximum=4, **_VOLUME, title="Upres Factor"),
     number("breakup", 0.0,
            "Adds small billows and torn edges that move with the smoke. "
-           "It needs particles, and shows best at a Detail of 3 or 4",
+           "It needs particles, and shows best at an Upres Factor of 3 or 4",
            maximum=3, soft_maximum=2, **_VOLUME, **FIXED),
     number("skin", 0.15,
            "Thin fire looks cooler, which gives the fireball a dark outer layer. "
@@ -74,7 +74,7 @@ SETTINGS = (
             "Number of soot particles made by each fuel particle. At 0 no smoke remains",
             group="Smoke", maximum=100_000, soft_maximum=8),
     number("smoke_life", 12.0, "Time in which the smoke fades away", group="Smoke", unit="s",
-           minimum=0.01, maximum=1e5, soft_maximum=30, **FIXED, title="Lifetime"),
+           minimum=0.01, maximum=1e5, soft_maximum=30, **FIXED, title="Dissolve Time"),
     EDGE_FADE,
     DISSOLVE,
 

@@ -48,7 +48,7 @@ SETTINGS = (
            "frame, and otherwise walks", unit="m/s", maximum=1000, soft_maximum=6),
     Setting("length", "int", 0,
             "Number of frames after which the motion ends and the character holds still. "
-            "0 uses the whole frame range", maximum=1_000_000, soft_maximum=1000),
+            "0 uses the whole frame range", maximum=1_000_000, soft_maximum=1000, unit="frames"),
     Setting("annotations", "text", "",
             "What the character should do on which frames. A minus forbids a word. "
             "For example: 1-48 walk; 49-96 run wave -jump", group="Demand", as_text=demand_text),

@@ -36,8 +36,8 @@ _SHEET: Values = {"needs": ("topology", "cloth", "solid")}
 _DRESSMAKING: Values = {"group": "Dressmaking", "needs": ("topology", "cloth")}
 _HAIR: Values = {"needs": ("topology", "strands")}
 _FORCES: Values = {"group": "Forces"}
-_FLUID: Values = {"group": "Charge and Buoyancy", "needs": ("fluid_density",)}
-_CHARGED: Values = {"group": "Charge and Buoyancy", "needs": ("charge",)}
+_FLUID: Values = {"group": "Electricity and Buoyancy", "needs": ("fluid_density",)}
+_CHARGED: Values = {"group": "Electricity and Buoyancy", "needs": ("charge",)}
 _FLOCKING: Values = {"group": "Flocking", "needs": ("flock_range",), "soft_maximum": 10}
 
 # fmt: off
@@ -59,45 +59,45 @@ SETTINGS = (
     number("area_density", 0.0,
            "Mass of one square metre of cloth. If above 0, it is used instead of Mass",
            unit="kg/m²", soft_maximum=2, keyable=False, needs=("topology", "cloth"),
-           title="Weight"),
+           title="Fabric Weight"),
     number("shear", 0.05,
            "Stiffness along the diagonals of quads, as a fraction of Stiffness. Use 1 for rubber",
            maximum=10, soft_maximum=1, needs=("topology", "cloth")),
     number("bend_length", 0.04,
            "Resistance to bending: about how far the sheet can stick out over an edge before it "
-           "droops", unit="m", maximum=1000, soft_maximum=0.5, **_SHEET),
+           "droops", unit="m", maximum=1000, soft_maximum=0.5, **_SHEET, title="Bending Length"),
     number("hold", 1.5,
            "How well strands keep their shape. 0 hangs like a chain, 0.5 droops, and 2 is stiff",
            maximum=100, soft_maximum=3, needs=("topology", "strands")),
     number("bend_damping", 0.02, "Damping of bending motion. Higher values make it settle sooner",
            unit="s", maximum=100, soft_maximum=0.2, needs=("topology", "cloth", "solid", "strands"),
-           title="Calm"),
+           title="Bending Damping"),
 
     Setting("guides", "int", 0,
             "Simulate only this many of the strands, which carry the others. 0 simulates them all",
-            maximum=1_000_000, soft_maximum=5000, **_HAIR),
+            maximum=1_000_000, soft_maximum=5000, **_HAIR, title="Guide Hairs"),
     number("hair_volume", 0.0,
            "How strongly strands resist being packed more tightly than they were modelled",
-           maximum=1, title="Volume", **_HAIR),
-    number("hair_friction", 0.0, "How strongly neighbouring strands drag each other along",
            maximum=1, **_HAIR),
+    number("hair_friction", 0.0, "How strongly neighbouring strands drag each other along",
+           maximum=1, **_HAIR, title="Internal Friction"),
 
     Setting("pin_group", "text", "",
             "Vertex group of pinned vertices, which follow the animation. "
-            "Weight 1 follows it exactly", group="Pins", title="Pins"),
+            "Weight 1 follows it exactly", group="Pins"),
     Setting("pin_roots", "bool", True, "Pin the first point of each strand, if no pin group is set",
             group="Pins", needs=("topology", "strands")),
     number("pin_strength", 10.0,
            "How fast a vertex with a pin weight of 0.5 is pulled back to its animated position",
            group="Pins", unit="1/s", maximum=1e4, soft_maximum=50, needs=("pin_group",),
-           title="Strength"),
+           title="Pin Stiffness"),
     Setting("limit_group", "text", "",
             "Vertex group that limits how far each vertex may move away from the animated mesh",
-            group="Pins", title="Limit"),
+            group="Pins"),
     number("limit_distance", 0.5,
-           "How far a vertex with a Limit weight of 1 may move away from the animated mesh. "
+           "How far a vertex with a weight of 1 may move away from the animated mesh. "
            "At weight 0 it cannot move away", group="Pins", unit="m", maximum=1e6, soft_maximum=2,
-           needs=("limit_group",), title="Distance"),
+           needs=("limit_group",)),
 
     number("tear_strain", 0.0,
            "How far the cloth can stretch before it tears, as a fraction of its length. "
@@ -105,19 +105,19 @@ SETTINGS = (
            needs=("topology", "cloth"), title="Tear At"),
     Setting("tear_group", "text", "",
             "Vertex group of weak places. At weight 1, the cloth tears at a tenth of the strain",
-            group="Tearing", needs=("topology", "cloth"), title="Weakness"),
+            group="Tearing", needs=("topology", "cloth"), title="Weakness Group"),
 
     Setting("sew", "bool", True,
-            "Pull loose edges between faces shut as seams, and weld them", **_DRESSMAKING),
+            "Pull loose edges between faces shut as seams, and weld them", **_DRESSMAKING,
+            title="Sewing"),
     Setting("rest_shape_key", "text", "",
             "Shape key that holds the relaxed shape. If empty, the starting shape is relaxed",
-            group="Dressmaking", needs=("topology", "cloth", "solid", "edges", "all_pairs"),
-            title="Rest Shape"),
+            group="Dressmaking", needs=("topology", "cloth", "solid", "edges", "all_pairs")),
     number("shrink", 0.0,
            "Fraction by which the cloth shrinks in length and width. Below 0 it grows",
-           minimum=-1, maximum=0.9, soft_maximum=0.5, **_DRESSMAKING),
+           minimum=-1, maximum=0.9, soft_maximum=0.5, **_DRESSMAKING, title="Shrink Factor"),
     Setting("shrink_group", "text", "",
-            "Vertex group that multiplies Shrink. If empty, all of the cloth shrinks",
+            "Vertex group that multiplies Shrink Factor. If empty, all of the cloth shrinks",
             **_DRESSMAKING),
     Setting("stiffness_group", "text", "",
             "Vertex group that makes parts of the cloth harder or easier to stretch",
@@ -125,13 +125,14 @@ SETTINGS = (
     number("stiffness_factor", 10.0,
            "What Stiffness is multiplied by where the Stiffness Group has weight 1",
            group="Dressmaking", minimum=1e-4, maximum=1000, soft_maximum=20, keyable=False,
-           needs=("stiffness_group",), title="Factor"),
+           needs=("stiffness_group",)),
     Setting("bend_group", "text", "",
-            "Vertex group that makes parts of the cloth harder or easier to bend", **_DRESSMAKING),
+            "Vertex group that makes parts of the cloth harder or easier to bend", **_DRESSMAKING,
+            title="Bending Group"),
     number("bend_factor", 3.0,
-           "What Bend Length is multiplied by where the Bend Group has weight 1",
+           "What Bending Length is multiplied by where the Bending Group has weight 1",
            group="Dressmaking", minimum=0.01, maximum=100, soft_maximum=5, keyable=False,
-           needs=("bend_group",), title="Factor"),
+           needs=("bend_group",), title="Bending Factor"),
 
     vector("gravity", (0, 0, -9.81), "Acceleration due to gravity, in world space", **_FORCES,
            unit="m/s²"),
@@ -151,9 +152,9 @@ SETTINGS = (
            "Strength of swirling air, as the typical acceleration that it causes", **_FORCES,
            unit="m/s²", maximum=1e6, soft_maximum=50),
     number("turbulence_size", 1.0, "Width of the largest swirls and gusts", **_FORCES, unit="m",
-           minimum=1e-4, soft_maximum=20, keyable=False, title="Swirl Size"),
+           minimum=1e-4, soft_maximum=20, keyable=False),
     number("turbulence_time", 2.0, "How long a swirl or gust lasts", **_FORCES, unit="s",
-           minimum=1e-3, soft_maximum=20, keyable=False, title="Swirl Time"),
+           minimum=1e-3, soft_maximum=20, keyable=False),
     number("pressure", 0.0, "Pushes faces along their normals, or outward on a closed mesh",
            **_FORCES, unit="Pa", minimum=-1e9, soft_maximum=100),
     number("field_weight", 1.0,
@@ -161,7 +162,7 @@ SETTINGS = (
            minimum=-1e9, soft_maximum=2),
     Setting("fields", "collection", None,
             "Use only the force fields in this collection. If empty, all in the scene are used",
-            **_FORCES),
+            **_FORCES, title="Effector Collection"),
 
     *gas.SETTINGS,
 
@@ -179,7 +180,7 @@ SETTINGS = (
     number("self_thickness", 0.0,
            "Distance kept from itself and from other objects with springs. "
            "0 uses 1.5 times the thickness, or a third of an edge if that is less",
-           group="Collision", unit="m", maximum=100, soft_maximum=0.05, keyable=False, title="Gap"),
+           group="Collision", unit="m", maximum=100, soft_maximum=0.05, keyable=False),
     number("self_friction", 0.4, "Friction against itself and against other objects with springs",
            group="Collision", maximum=100, soft_maximum=1),
     Setting("together", "bool", True,
@@ -197,19 +198,18 @@ SETTINGS = (
            group="Start", unit="s", maximum=60, soft_maximum=3, keyable=False, title="Run-in"),
     vector("velocity", (0, 0, 0), "Starting velocity, in world space", group="Start", unit="m/s"),
     vector("spin", (0, 0, 0), "Starting spin around the centre of mass, in world space",
-           group="Start", unit="rad/s"),
+           group="Start", unit="rad/s", title="Angular Velocity"),
 
-    number("charge", 0.0, "Electric charge of the whole object", group="Charge and Buoyancy",
-           unit="C", minimum=-1e9, soft_maximum=10),
+    number("charge", 0.0, "Electric charge of the whole object", group="Electricity and Buoyancy",
+           unit="C", minimum=-1e9, soft_maximum=10, title="Electric Charge"),
     vector("electric_field", (0, 0, 0),
            "Electric field, which pushes a charged object along its direction", unit="V/m",
-           **_CHARGED, title="Electric"),
+           **_CHARGED),
     vector("magnetic_field", (0, 0, 0),
-           "Magnetic field, which makes a moving charged object circle", unit="T", **_CHARGED,
-           title="Magnetic"),
+           "Magnetic field, which makes a moving charged object circle", unit="T", **_CHARGED),
     number("fluid_density", 0.0,
            "Density of a liquid for the object to float in. Water is 1,000, and 0 means no liquid",
-           group="Charge and Buoyancy", unit="kg/m³", soft_maximum=2000),
+           group="Electricity and Buoyancy", unit="kg/m³", soft_maximum=2000),
     number("density", 500.0, "Density of the object. It floats if this is lower than Fluid Density",
            unit="kg/m³", minimum=1e-3, soft_maximum=2000, **_FLUID),
     number("fluid_level", 0.0, "Height of the liquid's surface, in world space", unit="m",
@@ -222,7 +222,7 @@ SETTINGS = (
            "0 turns flocking off", group="Flocking", unit="m", maximum=1e6, soft_maximum=20,
            title="Range"),
     number("avoidance", 6.0, "Acceleration away from another part that is one metre away",
-           unit="m²/s²", **_FLOCKING),
+           unit="m²/s²", **_FLOCKING, title="Separation"),
     number("alignment", 2.0,
            "Acceleration for each m/s of difference from the neighbours' velocity", unit="1/s",
            maximum=50, **_FLOCKING),
@@ -232,7 +232,7 @@ SETTINGS = (
     Setting("integrator", "enum", "xpbd",
             "Method of advancing the vertices. XPBD is stable at any stiffness. "
             "The others are explicit, and need more steps for stiffer springs", group="Advanced",
-            choices=(*integrators.NAMES, "xpbd")),
+            choices=(*integrators.NAMES, "xpbd"), title="Integration"),
     *look.SETTINGS,
 )
 # fmt: on

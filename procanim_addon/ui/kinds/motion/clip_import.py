@@ -39,7 +39,7 @@ _notes: dict[int, list[str]] = {}
         description="Accept a humanoid with different bones, and retarget it limb by limb",
     ),
     scale=FloatProperty(
-        name="Unit",
+        name="Unit (m)",
         description="The file's unit in metres, for a new rig. 0 guesses it from the legs",
         min=0,
         precision=5,

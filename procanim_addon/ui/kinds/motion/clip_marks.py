@@ -30,8 +30,8 @@ def _known_words(_: Any, context: bpy.types.Context, _typed: str) -> list[str]:
     word=StringProperty(
         name="Word", description="Your own word for a motion, such as walk", search=_known_words
     ),
-    first=IntProperty(name="First", description="The first frame to mark", default=1),
-    last=IntProperty(name="Last", description="The last frame to mark", default=24),
+    first=IntProperty(name="Start", description="The first frame to mark", default=1),
+    last=IntProperty(name="End", description="The last frame to mark", default=24),
 )
 class ProcAnimNextMark(bpy.types.PropertyGroup):
     """What is typed into the panel before a button makes a mark of it."""

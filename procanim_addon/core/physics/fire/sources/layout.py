@@ -44,7 +44,7 @@ SETTINGS = {setting.name: setting for setting in (
     number("normal_speed", 0.0, "Speed that it gives the gas, outward from its surface",
            group="Velocity", unit="m/s", minimum=-300, maximum=300, soft_maximum=10),
     number("inherit", 0.0, "Fraction of its own motion that it gives the gas", group="Velocity",
-           maximum=10, soft_maximum=1),
+           maximum=10, soft_maximum=1, title="Object Velocity"),
 
     Setting("vertex_group", "text", "",
             "Vertex group whose weights scale what it gives. They may be animated", group="Mask"),
@@ -61,7 +61,8 @@ SETTINGS = {setting.name: setting for setting in (
     number("spread_speed", 0.5, "How fast fire spreads over it", group="Timing", unit="m/s",
            minimum=1e-4, maximum=1e4, soft_maximum=5, keyable=False,
            needs=("ignition", "from_below", "by_heat")),
-    number("start", 0.0, "When it starts, counted from the start of the simulation", **_TIME),
+    number("start", 0.0, "When it starts, counted from the start of the simulation", **_TIME,
+           title="Start Time"),
     number("duration", 0.0,
            "How long each place, or each particle, gives before it burns out. 0 means for ever",
            **_TIME),
