@@ -84,6 +84,7 @@ def main():
             in_window("preparing.py", 1400, pictures, kernels=Path(folder, "none"), prepare=True)
             for script in ("live.py", "wedges.py", "publishing.py", "film.py", "takes.py"):
                 in_window(script, 1400, pictures)
+            in_window("preferences.py", 1400, pictures)
             in_window("panels.py", 2100, pictures)
             headless(Path(folder))
 
