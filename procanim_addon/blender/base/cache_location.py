@@ -251,7 +251,10 @@ def _is_copy_of(original: str, subfolder: str) -> bool:
         return False
     if _in_one_folder(opened, original):
         return False
-    return _names(Path(original), subfolder) if subfolder else os.path.exists(original)
+    if not subfolder:
+        return os.path.exists(original)
+    # That file may have been renamed, or replaced by a later version.
+    return any(_names(blend, subfolder) for blend in Path(original).parent.glob("*.blend"))
 
 
 def store() -> None:

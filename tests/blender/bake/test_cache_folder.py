@@ -100,6 +100,7 @@ class TestSharing:
         other.parent.parent.mkdir()
         if how == "copied":
             shutil.copytree(shot.parent, other.parent)
+            shot = shot.rename(shot.with_name("final.blend"))
             reopen(other)
             assert folder() == newer
             save()
@@ -170,6 +171,17 @@ class TestOtherMachines:
             reopen(blend)
             assert_baked_in(place)
             assert api.cache_folder() == folder().parent
+
+    def test_a_pack_has_the_bakes_of_a_linked_file(self, fast, shot, tmp_path):
+        api.set_cache_folder(fast)
+        baked()
+        new_project(tmp_path / "lighting" / "lit.blend")
+        bpy.ops.wm.append(directory=f"{shot}/Object/", filename="Sim", link=True)
+        api.pack(tmp_path / "pack")
+        shutil.rmtree(fast)
+        reopen(tmp_path / "pack" / "lit.blend")
+        assert folder().is_relative_to(tmp_path / "pack")
+        assert_plays(sim(), 5)
 
     def test_a_copy_for_a_second_blender_ignores_its_preferences(self, preferences, fast, shot):
         flock()

@@ -92,6 +92,18 @@ def test_an_artists_save_and_the_bake_and_its_settings_all_stay(
     assert ("Lighting" in bpy.data.objects, api.settings("Flock")["count"]) == (True, 7)
 
 
+def test_an_artists_new_cache_folder_and_the_bake_both_stay(
+    flock, shot, their_save, monkeypatch, tmp_path
+):
+    api.set_cache_folder(tmp_path / "old disk")
+    save()
+    saves = their_save(lambda: api.set_cache_folder(tmp_path / "new disk"))
+    assert bake_while(monkeypatch, saves, shot) == 0
+    assert_saved_with(shot, "Flock")
+    assert api.cache_folder().parent == tmp_path / "new disk"
+    assert [take.folder.parents[1] for take in api.takes()] == [tmp_path / "old disk"]
+
+
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("kind", ["springs", "explosion", "motion"])
 def test_every_type_of_result_is_merged_after_a_rename(kind, shot, their_save, monkeypatch):

@@ -394,3 +394,11 @@ def test_refusals_before_any_connection(blend, monkeypatch):
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
         with pytest.raises(api.InputError, match="not saved"):
             api.bake(api.add("flock"), scheduler=address)
+
+
+def test_workers_bake_into_a_cache_folder_that_is_not_saved_yet(farm, blend, tmp_path):
+    root = api.set_cache_folder(tmp_path / "fast")
+    flock = api.add("flock", count=5)
+    api.bake(scheduler=farm.address)
+    assert (api.status(flock).state, api.status(flock).folder.parent) == ("baked", root)
+    assert not beside(blend)
