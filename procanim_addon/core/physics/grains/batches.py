@@ -55,14 +55,14 @@ from .layout import (
     PairLedger,
     Sorted,
 )
-from .pairs import Pairs
+from .pairs import RUN_BITS, Pairs
 from .tiles import tiled, value_of
 
 #: A pair that finds none of these free gets a batch of its own.
 _COLOURS = 32
 RUNS = 2 * (LAST_LEVEL + 1)
-#: Between `colour` and `fill`, a pair's run is in so many low bits of its place.
-_RUN_BITS = 4
+#: Between `colour` and `fill`, a pair's run is in these low bits of its place.
+_RUN_MASK = (1 << RUN_BITS) - 1
 #: From this level on a task has too few pairs to keep the far ones apart.
 _FIRST_MIXED = 2
 #: A grain that is this many times as heavy as its partners may meet several of them in one batch.
@@ -93,22 +93,24 @@ def choose_levels(pairs: Pairs, taken: np.ndarray) -> int:
 
     Returns the number of levels. `taken` is a zero uint8 for each grain, and gets a bit a level.
     """
-    highest = 0
+    highest, crossing = 0, pairs.crossing
     for block in range(len(pairs.regions)):
-        first = pairs.regions[block, 0]
-        listed = range(np.uint64(first), np.uint64(first + pairs.regions[block, 3]))
-        for entry in listed:
-            row = np.uint32(pairs.crossing[entry])
-            busy = taken[np.uint32(pairs.firsts[row])] | taken[np.uint32(pairs.seconds[row])]
+        for entry in _crossing_of(pairs, block):
+            busy = taken[np.uint32(crossing[entry, 0])] | taken[np.uint32(crossing[entry, 1])]
             level = trailing_zeros(~np.int64(busy | 1) | 1 << LAST_LEVEL)
-            pairs.places[row] = 2 * level + (pairs.places[row] & (level < _FIRST_MIXED))
+            crossing[entry, 2] = crossing[entry, 2] & ~np.int64(level >= _FIRST_MIXED) | 2 * level
             highest = max(highest, level)
-        for entry in listed:
-            row = np.uint32(pairs.crossing[entry])
-            own = np.uint8(1 << (pairs.places[row] >> 1))
-            taken[np.uint32(pairs.firsts[row])] |= own
-            taken[np.uint32(pairs.seconds[row])] |= own
+        for entry in _crossing_of(pairs, block):
+            own = np.uint8(1 << ((crossing[entry, 2] & _RUN_MASK) >> 1))
+            taken[np.uint32(crossing[entry, 0])] |= own
+            taken[np.uint32(crossing[entry, 1])] |= own
     return highest + 1
+
+
+@bare_helper
+def _crossing_of(pairs: Pairs, block: int) -> range:
+    first = pairs.regions[block, 0]
+    return range(np.uint64(first), np.uint64(first + pairs.regions[block, 3]))
 
 
 @bare_helper
@@ -134,6 +136,9 @@ def colour(start: int, stop: int, grains: Sorted, pairs: Pairs, schedule: Schedu
         for table in range(4):
             for slot in range(_SLOTS):
                 used[table, slot] = 0
+        for entry in _crossing_of(pairs, block):
+            code = pairs.crossing[entry, 2]
+            pairs.places[pairs.regions[block, 0] + (code >> RUN_BITS)] = code & _RUN_MASK
         for row in _rows_of(pairs, block):
             a, b = np.int64(pairs.firsts[row]), np.int64(pairs.seconds[row])
             light_a, light_b = value_of(leaves, INVERSE_MASS, a), value_of(leaves, INVERSE_MASS, b)
@@ -151,7 +156,7 @@ def colour(start: int, stop: int, grains: Sorted, pairs: Pairs, schedule: Schedu
             place += (counts[np.uint64(run)] * WIDTH - place) * opens
             counts[np.uint64(run)] += opens
             nexts[np.uint64(run), np.uint64(free)] = place + 1
-            pairs.places[row] = place << _RUN_BITS | run
+            pairs.places[row] = place << RUN_BITS | run
         total = 0
         for run in range(RUNS + 1):
             counts[run], total = total, total + counts[run] * (run < RUNS)
@@ -220,8 +225,8 @@ def fill(
                 store(batches, top + offset, 0, splat(-1.0 if offset == FIRST else 0.0))
         for row in _rows_of(pairs, block):
             a, b = np.int64(pairs.firsts[row]), np.int64(pairs.seconds[row])
-            run = np.uint64(pairs.places[row] & (1 << _RUN_BITS) - 1)
-            place = (first + starts[run]) * WIDTH + (pairs.places[row] >> _RUN_BITS)
+            run = np.uint64(pairs.places[row] & _RUN_MASK)
+            place = (first + starts[run]) * WIDTH + (pairs.places[row] >> RUN_BITS)
             pairs.places[row] = place
             top, lane = (place >> 4) * BATCH_ROWS, np.uint64(place & 15)
             numbers[np.uint64(top + FIRST), lane], numbers[np.uint64(top + SECOND), lane] = a, b

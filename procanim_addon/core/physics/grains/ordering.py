@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...compute.jit import bare_helper, bare_kernel
+from ...compute.jit import bare_helper, bare_kernel, parallel
 from ...compute.lane_memory import prefetch
 from ...compute.lanes import (
     WIDTH,
@@ -78,14 +78,16 @@ def carry_order(bodies: np.ndarray, before: int, order: np.ndarray) -> tuple[int
 def sort(bodies: np.ndarray, order: np.ndarray) -> None:
     """Put the rows that `order` lists into Hilbert order."""
     points, places = np.empty((3, len(order)), np.float32), np.empty(len(order), np.uint32)
-    _positions(bodies, order, points)
+    parallel(_positions, len(order), bodies, order, points, grain=8192)
     hilbert.sort(points, places, np.empty((3, len(order)), np.uint32))
     order[:] = order.take(places)
 
 
 @bare_kernel
-def _positions(bodies: np.ndarray, order: np.ndarray, points: np.ndarray) -> None:
-    for place in range(len(order)):
+def _positions(
+    start: int, stop: int, bodies: np.ndarray, order: np.ndarray, points: np.ndarray
+) -> None:
+    for place in range(start, stop):
         for axis in range(3):
             points[axis, place] = bodies[order[place], columns.POSITION + axis]
 

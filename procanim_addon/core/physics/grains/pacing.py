@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ...compute.jit import bare_kernel
+from ...compute.lanes import WIDTH
 from . import body_columns as columns
-from .layout import HIGHEST, LOAD, LOADED, LOWEST, PAIR_SPEED, WALL_SPEED
+from .layout import (
+    HIGHEST,
+    LOAD,
+    LOADED,
+    LOWEST,
+    MEASURE_ROWS,
+    PAIR_SPEED,
+    PLANE_COUNT,
+    RESTLESS,
+    WALL_SPEED,
+)
 
 #: In typical radii: how far grains may close in on each other in a step, and in a substep.
 _STEP_TRAVEL, _SUBSTEP_TRAVEL = 4.0, 0.5
@@ -33,32 +45,59 @@ _FORESIGHT = 1 / 24
 _SAMPLE = 256
 
 
-@dataclass(frozen=True)
-class Typical:
+class Typical(NamedTuple):
     """What the grains of a step are like, by a sample."""
 
     radius: float
     pull: float  # The outside acceleration, in m/s².
-    down: np.ndarray
+    down: tuple[float, float, float]
     mass_ratio: float  # Of the heaviest of them all to a typical one.
 
     @classmethod
     def of(cls, bodies: np.ndarray, order: np.ndarray, heaviest: float) -> Typical:
-        sample = bodies[order[:: -(-len(order) // _SAMPLE)]].astype(float)
-        pulls = sample[:, columns.ACCELERATION : columns.ACCELERATION + 3]
-        middle, mean = len(sample) // 2, pulls.sum(axis=0)
-        size = math.hypot(*mean)
+        sample = bodies.take(order[:: -(-len(order) // _SAMPLE)], axis=0).T.astype(float, "C")
+        pulls = sample[columns.ACCELERATION : columns.ACCELERATION + 3]
+        x, y, z = np.add.reduce(pulls, axis=1).tolist()
+        pulls[0] = np.add.reduce(pulls * pulls)
+        ranked = sample.take((columns.RADIUS, columns.INVERSE_MASS, columns.ACCELERATION), axis=0)
+        ranked.sort()
+        count, size = ranked.shape[1], math.hypot(x, y, z)
         return cls(
-            radius=np.sort(sample[:, columns.RADIUS])[middle],
-            pull=math.sqrt(np.sort((pulls * pulls).sum(axis=1))[len(sample) * 9 // 10]),
-            down=mean / size if size > 0 else np.array([0.0, 0.0, -1.0]),
-            mass_ratio=heaviest * np.sort(sample[:, columns.INVERSE_MASS])[middle],
+            radius=ranked.item(0, count // 2),
+            pull=math.sqrt(ranked.item(2, count * 9 // 10)),
+            down=(x / size, y / size, z / size) if size > 0 else (0.0, 0.0, -1.0),
+            mass_ratio=heaviest * ranked.item(1, count // 2),
         )
 
 
-def closing_speed(measures: np.ndarray) -> float:
-    """Return the fastest approach in a step, given its (blocks, MEASURE_ROWS, 16) measurements."""
-    return float(measures[:, [PAIR_SPEED, WALL_SPEED]].max())
+class Totals(NamedTuple):
+    """What `Sorted.measures` come to over all the blocks."""
+
+    closing_speed: float  #: The fastest approach.
+    load: float  #: The root mean square of the contacts' accelerations, in the block with the most.
+    height: float  #: Of the contacts that bear a load.
+    planes: int
+    restless: int
+
+
+@bare_kernel
+def add_up(measures: np.ndarray, first_planes: np.ndarray) -> tuple[float, float, float, int, int]:
+    """Return the `Totals`, and write how many planes come before each block's."""
+    closing, load, lowest, highest, planes, restless = 0.0, 0.0, np.inf, -np.inf, 0.0, 0.0
+    for block in range(len(first_planes)):
+        top, squares, loaded = block * MEASURE_ROWS, 0.0, 0.0
+        first_planes[block] = planes
+        for lane in range(WIDTH):
+            closing = max(closing, measures[top + PAIR_SPEED, lane])
+            closing = max(closing, measures[top + WALL_SPEED, lane])
+            lowest = min(lowest, measures[top + LOWEST, lane])
+            highest = max(highest, measures[top + HIGHEST, lane])
+            squares += measures[top + LOAD, lane]
+            loaded += measures[top + LOADED, lane]
+            planes += measures[top + PLANE_COUNT, lane]
+            restless += measures[top + RESTLESS, lane]
+        load = max(load, squares / max(loaded, 1.0))
+    return closing, math.sqrt(load), max(highest - lowest, 0.0), int(planes), int(restless)
 
 
 def step_rate(radius: float, pull: float, closing: float, speed: float) -> float:
@@ -68,7 +107,7 @@ def step_rate(radius: float, pull: float, closing: float, speed: float) -> float
     return min(max((closing + pull * _FORESIGHT) / travel, flying), _MAX_STEP_RATE)
 
 
-def substep_rate(measures: np.ndarray, typical: Typical, bond: float, touching: bool) -> float:
+def substep_rate(totals: Totals, typical: Typical, bond: float, touching: bool) -> float:
     """Return the substeps a second that a step needs.
 
     A contact is as stiff as its mass over the substep squared. The load that a collider crushes
@@ -76,9 +115,7 @@ def substep_rate(measures: np.ndarray, typical: Typical, bond: float, touching: 
     """
     if not touching:
         return _MIN_RATE
-    radius, sums = typical.radius, measures[:, [LOAD, LOADED]].sum(axis=2, dtype=float)
-    load = float((sums[:, 0] / np.maximum(sums[:, 1], 1)).max()) ** 0.5
-    height = max(float(measures[:, HIGHEST].max() - measures[:, LOWEST].min()), 0.0)
+    radius, (closing, load, height, *_) = typical.radius, totals
     weight = 2 * typical.pull  # As the acceleration of a pair, whose reduced mass is a half.
     explained = weight * (_CHAIN_FACTOR * height / (2 * radius) + typical.mass_ratio)
 
@@ -86,10 +123,10 @@ def substep_rate(measures: np.ndarray, typical: Typical, bond: float, touching: 
         depth = acceleration / (_DEEP_LOAD * weight) if weight else 1
         return math.sqrt(acceleration / (max(_OVERLAP / max(depth, 1), _DEEP_OVERLAP) * radius))
 
-    impact = closing_speed(measures) / (_IMPACT_TRAVEL * radius)
+    impact = closing / (_IMPACT_TRAVEL * radius)
     rates = (
         min(bearing(load), max(bearing(explained), impact)),
         bearing(max(weight * _MIN_LOAD * typical.mass_ratio ** (1 / 3), bond / 2)),
-        closing_speed(measures) / (_SUBSTEP_TRAVEL * radius),
+        closing / (_SUBSTEP_TRAVEL * radius),
     )
     return min(max(_MIN_RATE, *rates), _MAX_RATE)

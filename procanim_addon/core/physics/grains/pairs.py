@@ -5,14 +5,13 @@ Only relative motion counts, so grains that fall or are carried together cost no
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ...compute.bits import trailing_zeros
 from ...compute.int_scans import BIT_RUN, EQUAL_RUN, having_bit
-from ...compute.jit import bare_helper, bare_kernel, parallel
+from ...compute.jit import bare_helper, bare_kernel, kernel, parallel, routine
 from ...compute.lanes import (
     WIDTH,
     bits,
@@ -32,7 +31,7 @@ from ...compute.lanes import (
 )
 from ...compute.vectors import Lanes, Record, Vec, clamp, length
 from ...geometry.bvh import BOX_ROWS, load_boxes, splat_box
-from ...geometry.bvh_build import allocate, enclose, new_tree, refit_nodes
+from ...geometry.bvh_build import allocate, enclose, new_tree, refit_levels
 from ...geometry.bvh_traversal import next_node, root
 from .contact_law import plus
 from .layout import END, LEAF_ROWS, MARGIN, MEASURE_ROWS, PAIR_SPEED, RADIUS, START, Sorted
@@ -49,8 +48,8 @@ _CROWD, _COINCIDENT = 16, 4
 _USUAL_PAIRS = 6
 #: In typical radii: the widest margin among packed grains.
 PACKED_MARGIN = 0.5
-#: The grains that are searched in the time that it takes to start a piece of the search.
-_GRAINS_A_START = 150
+#: The bits that hold a pair's run (see `batches`).
+RUN_BITS = 4
 
 
 class Pairs(NamedTuple):
@@ -61,7 +60,10 @@ class Pairs(NamedTuple):
     #: 1 if the two are unlikely to touch in this step, or 0. `batches` then makes it the
     #: pair's place in the batches.
     places: np.ndarray
-    crossing: np.ndarray  #: From a block's first pair on: the rows of its pairs with later blocks.
+    #: (pairs, 3). From a block's first pair on: its pairs with later blocks again, close together
+    #: as one thread must go through them all. Each has its two grains, and then its `places` under
+    #: `RUN_BITS` and its row among the block's above.
+    crossing: np.ndarray
     spans: np.ndarray  #: (grains, 2): a grain's first pair, and one past its last.
     #: int64 (blocks, 4): a block's first pair, how many it has room for, how many it has, and how
     #: many of those are `crossing`.
@@ -183,8 +185,25 @@ def _test_leaf(
     return int(np.int64(count)), closing
 
 
-@bare_kernel
+@kernel
 def _search(
+    start: int,
+    stop: int,
+    blocks: np.ndarray,
+    grains: Sorted,
+    tree: Record,
+    boxes: np.ndarray,
+    pairs: Pairs,
+    step: Record,
+) -> None:
+    room = grains.total + BIT_RUN  # Pages that are never touched cost nothing.
+    paired, far = np.empty(room, np.uint16), np.empty(room, np.uint16)
+    found = _Candidates(np.empty(room, np.int32), paired, far)
+    _search_blocks(blocks[start:stop], grains, tree, boxes, found, pairs, step)
+
+
+@routine
+def _search_blocks(
     blocks: np.ndarray,
     grains: Sorted,
     tree: Record,
@@ -195,7 +214,8 @@ def _search(
 ) -> None:
     near = np.float32(max(_NEAR * step.radius, 1.1 * step.bond_range))
     for block in blocks:
-        row, fastest = pairs.regions[block, 0], splat(0.0)
+        row = top = pairs.regions[block, 0]
+        fastest = splat(0.0)
         end_row, listed = row + pairs.regions[block, 1], np.uint64(row)
         first, last = leaves_of(grains, block)
         for leaf in range(first, last):
@@ -215,11 +235,12 @@ def _search(
                         if row <= end_row:
                             pairs.firsts[at], pairs.places[at] = grain, far >> bit & 1
                             pairs.seconds[at] = second = found.grains[np.uint64(run + bit)]
-                            pairs.crossing[listed] = at
+                            pairs.crossing[listed, 0], pairs.crossing[listed, 1] = grain, second
+                            pairs.crossing[listed, 2] = row - 1 - top << RUN_BITS | far >> bit & 1
                             listed += np.uint64(second >= last * WIDTH)
                 pairs.spans[grain, 1] = row
-        pairs.regions[block, 2] = row - pairs.regions[block, 0]
-        pairs.regions[block, 3] = np.int64(listed) - pairs.regions[block, 0]
+        pairs.regions[block, 2] = row - top
+        pairs.regions[block, 3] = np.int64(listed) - top
         store(grains.measures, block * MEASURE_ROWS + PAIR_SPEED, 0, sqrt(fastest) / step.seconds)
 
 
@@ -231,38 +252,54 @@ def next_margin(margin: float, pairs_each: float) -> float:
     return min(max(margin + 0.1 * (_USUAL_PAIRS - 1 - pairs_each), PACKED_MARGIN), MAX_MARGIN)
 
 
-def find(grains: Sorted, step: Record, storage: Storage, expected: int, margin: float) -> Pairs:
-    """Return a step's pairs, in arrays from `storage`. A block is `expected` to have so many.
+class Tree:
+    """Keeps a BVH with room for whole blocks, as laying one out takes longer than a refit."""
 
-    `margin` is the widest, in typical radii.
+    def __init__(self) -> None:
+        self._room = self._count = -1
+
+    def fitted(self, grains: Sorted, margin: float, step: Record) -> tuple[Record, np.ndarray]:
+        """Return the tree and its boxes, round a step's grains."""
+        room = block_count(grains) << grains.block_bits
+        if room != self._room or grains.total < self._count:  # Else a leaf would keep an old box.
+            self._room, self._tree = room, new_tree(room)
+            self._boxes = allocate([self._tree], swept=True)
+        self._count = grains.total
+        on_blocks(_fit_leaves, grains, self._boxes, margin, step)
+        refit_levels(self._boxes, self._tree["levels"], room // WIDTH)
+        return self._tree, self._boxes
+
+
+def find(
+    grains: Sorted,
+    step: Record,
+    tree: Record,
+    boxes: np.ndarray,
+    storages: tuple[Storage, Storage],
+    expected: int,
+) -> Pairs:
+    """Return a step's pairs. A block is `expected` to have so many.
+
+    The arrays that the ledger keeps come from the first of `storages`, and the rest from the other.
     """
-    tree = new_tree(grains.total)
-    boxes = allocate([tree], swept=True)
-    on_blocks(_fit_leaves, grains, boxes, margin, step)
-    refit_nodes(tree, boxes)
-    blocks = np.arange(block_count(grains))
+    lasting, passing = storages
+    blocks = np.arange(block_count(grains), dtype=np.int64)
     usual = _USUAL_PAIRS << grains.block_bits
-    regions = np.zeros((len(blocks), 4), np.int64)
-    regions[:, 1] = min(max(usual, expected), 2 * usual)
-    regions[:, 0] = blocks * regions[:, 1]
-    spans = storage("spans", len(grains.bodies), 2, dtype=np.int32)
-
-    def search(start: int, stop: int, pairs: Pairs) -> None:
-        # Pages that are never touched cost nothing.
-        kinds = np.int32, np.uint16, np.uint16
-        found = _Candidates(*(np.empty(grains.total + BIT_RUN, kind) for kind in kinds))
-        _search(blocks[start:stop], grains, tree, boxes, found, pairs, step)
-
-    while len(blocks):
-        end = int(regions[blocks[-1], :2].sum())
-        firsts, seconds, places, crossing = (
-            storage(name, end + EQUAL_RUN, dtype=np.int32, keep=True) for name in Pairs._fields[:4]
-        )
+    room, regions = min(max(usual, expected), 2 * usual), np.zeros((len(blocks), 4), np.int64)
+    regions[:, 0], regions[:, 1], end = blocks * room, room, len(blocks) * room
+    spans = lasting("spans", len(grains.bodies), 2, dtype=np.int32)
+    again = False
+    while True:
+        firsts = passing("firsts", end, dtype=np.int32, keep=again)
+        seconds = lasting("seconds", end + EQUAL_RUN, dtype=np.int32, keep=again)
+        places = lasting("places", end + EQUAL_RUN, dtype=np.int32, keep=again)
+        crossing = passing("crossing", end, 3, dtype=np.int32, keep=again)
         pairs = Pairs(firsts, seconds, places, crossing, spans, regions)
-        pieces = math.isqrt(grains.total // _GRAINS_A_START) + 1  # As `pool` does for a kernel.
-        parallel(search, len(blocks), pairs, grain=max(round(len(blocks) / pieces), 1))
+        parallel(_search, len(blocks), blocks, grains, tree, boxes, pairs, step, grain=1)
         # The blocks that had no room only counted. They go again, after all the others.
-        blocks = np.flatnonzero(regions[:, 2] > regions[:, 1])
+        blocks = (regions[:, 2] > regions[:, 1]).nonzero()[0]
+        if not len(blocks):
+            return pairs
+        again = True
         regions[blocks, 1] = counts = regions[blocks, 2]
-        regions[blocks, 0] = end + np.cumsum(counts) - counts
-    return pairs
+        regions[blocks, 0], end = end + np.cumsum(counts) - counts, end + int(counts.sum())

@@ -34,7 +34,7 @@ from . import body_columns as columns
 from .layout import PairLedger, PlaneLedger, Sorted
 from .pairs import Pairs
 from .storage import Storage
-from .tiles import on_blocks
+from .tiles import block_count, on_blocks
 
 _GRAVITY = 9.81
 #: The weights of a grain, on Earth, that a contact holds at a cohesion of 1.
@@ -60,6 +60,30 @@ class Hits(NamedTuple):
 NO_HITS = Hits(np.zeros(0, np.int32), np.zeros((layout.HIT_ROWS, 0), np.float32))
 
 
+class _Obstacles(NamedTuple):
+    """What a step needs to know of the colliders' records, which often stay as they are."""
+
+    records: bytes
+    #: The kernels that find planes, each with its colliders.
+    searches: list[tuple[Any, np.ndarray]]
+    move: bool
+    jump: bool
+
+    @classmethod
+    def of(cls, colliders: np.ndarray) -> _Obstacles:
+        solid, is_mesh = colliders["response"] == BOUNCES, colliders["shape"] == MESH
+        moves = (colliders["moving"] | colliders["deforming"]) > 0
+        # Still colliders come last, so that a press cannot drive grains through the floor.
+        searches = [
+            (find, chosen)
+            for group in (solid & moves, solid & ~moves)
+            for find, shapes in ((primitive_planes.find, ~is_mesh), (mesh_planes.find, is_mesh))
+            if len(chosen := np.flatnonzero(group & shapes))
+        ]
+        jump = bool(colliders["teleported"].any())
+        return cls(colliders.tobytes(), searches, jump or bool(moves.any()), jump)
+
+
 class Grains:
     """Steps grains, and remembers the forces between them."""
 
@@ -67,6 +91,7 @@ class Grains:
         self._storage = Storage()
         #: For the pairs of alternate steps, since the ledger uses the last step's.
         self._pair_storages = Storage(), Storage()
+        self._tree, self._obstacles = pairs.Tree(), _Obstacles(b"", [], False, False)
         self._planes, self._pairs = checkpoints.restored(checkpoints.EMPTY)
         self._most_pairs, self._margin = 0, pairs.PACKED_MARGIN
         self._count = self._unsorted_steps = 0
@@ -99,40 +124,40 @@ class Grains:
             self.closing_speed = 0.0
             return NO_HITS
         typical = pacing.Typical.of(bodies, order[0, : self._count], heaviest)
-        step = _step_record(settings, typical, world, seconds, hit_speed)
+        if world.colliders.tobytes() != self._obstacles.records:
+            self._obstacles = _Obstacles.of(world.colliders)
+        step = _step_record(settings, typical, self._obstacles, seconds, hit_speed)
         grains = self._allocate()
         on_blocks(ordering.read, grains, bodies, order, step)
-        self._find_planes(grains, world, step)
-        self._pair_storages = self._pair_storages[::-1]
-        found = pairs.find(
-            grains, step, self._pair_storages[0], self._most_pairs * 5 // 4, self._margin
-        )
-        self._margin = pairs.next_margin(
-            self._margin, float(found.regions[:, 2].sum()) / grains.total
-        )
-        self._most_pairs = int(found.regions[:, 2].max())
+        for find, chosen in self._obstacles.searches:
+            on_blocks(find, grains, world, chosen, step)
+        on_blocks(planes.warm_start, grains, self._planes, step)
+        found = self._find_pairs(grains, step)
         schedule, packed = self._make_batches(grains, found, step)
-        asleep = self._sleep(grains, found, schedule, packed) if material == self._material else 0
+        on_blocks(sleep.find_restless, grains)
+        blocks = block_count(grains)
+        first_planes = np.empty(blocks, np.int64)
+        totals = pacing.Totals(*pacing.add_up(grains.measures, first_planes))
+        may_sleep = material == self._material and totals.restless <= _MAX_RESTLESS * grains.total
+        asleep = self._sleep(grains, found, schedule, packed) if may_sleep else 0
 
-        self._material = material
-        dormant = asleep == grains.total and not step["colliders_move"]
+        self._material, self.closing_speed = material, totals.closing_speed
+        dormant = asleep == grains.total and not self._obstacles.move
         self._dormant = _inputs(bodies, world, material) if dormant else -1
-        measures = _measures(grains)
-        self.closing_speed = pacing.closing_speed(measures)
-        touching = bool(len(packed) or measures[:, layout.PLANE_COUNT].any())
-        rate = pacing.substep_rate(measures, typical, float(step["bond"]), touching)
+        touching = bool(len(packed) or totals.planes)
+        rate = pacing.substep_rate(totals, typical, float(step["bond"]), touching)
         step["substeps"] = count = math.ceil(rate * seconds)
         step["h"] = seconds / count
         leaves = len(grains.bodies) // WIDTH if hit_speed < math.inf else 0
         hits = self._storage("hits", leaves * layout.HIT_ROWS, WIDTH)
-        hits[layout.HIT_TIME :: layout.HIT_ROWS] = np.inf
+        if leaves:
+            hits[layout.HIT_TIME :: layout.HIT_ROWS] = np.inf
         if asleep < grains.total:
-            share = len(measures) // spin_barrier.thread_count(len(measures))
-            args = grains, schedule, packed, hits, step, share
-            spin_barrier.run_on_threads(substeps.run, len(measures), *args)
+            args = grains, schedule, packed, hits, step, blocks // spin_barrier.thread_count(blocks)
+            spin_barrier.run_on_threads(substeps.run, blocks, *args)
         self.grain_steps += count * (grains.total - asleep)
 
-        states, first_planes = self._new_ledgers(grains, found, packed)
+        states = self._new_ledgers(grains, found, packed, totals.planes)
         ledgers = states, first_planes, self._planes
         on_blocks(ending.end_step, grains, schedule.firsts, packed, *ledgers, bodies, order, step)
         return _list_hits(hits, order[0]) if leaves else NO_HITS
@@ -183,16 +208,15 @@ class Grains:
         """Have the next step look at the colliders, even if all the grains sleep."""
         self._dormant = -1
 
-    def _find_planes(self, grains: Sorted, world: World, step: Record) -> None:
-        colliders = world.colliders
-        solid, is_mesh = colliders["response"] == BOUNCES, colliders["shape"] == MESH
-        moves = (colliders["moving"] | colliders["deforming"]) > 0
-        # Still colliders come last, so that a press cannot drive grains through the floor.
-        for group in (solid & moves, solid & ~moves):
-            for find, shapes in ((primitive_planes.find, ~is_mesh), (mesh_planes.find, is_mesh)):
-                if len(chosen := np.flatnonzero(group & shapes)):
-                    on_blocks(find, grains, world, chosen, step)
-        on_blocks(planes.warm_start, grains, self._planes, step)
+    def _find_pairs(self, grains: Sorted, step: Record) -> Pairs:
+        self._pair_storages = self._pair_storages[::-1]
+        tree, boxes = self._tree.fitted(grains, self._margin, step)
+        storages, expected = (self._pair_storages[0], self._storage), self._most_pairs * 5 // 4
+        found = pairs.find(grains, step, tree, boxes, storages, expected)
+        counts = found.regions[:, 2].tolist()
+        self._margin = pairs.next_margin(self._margin, sum(counts) / grains.total)
+        self._most_pairs = max(counts)
+        return found
 
     def _make_batches(
         self, grains: Sorted, found: Pairs, step: Record
@@ -216,32 +240,24 @@ class Grains:
         self, grains: Sorted, found: Pairs, schedule: batches.Schedule, packed: np.ndarray
     ) -> int:
         """Freeze the islands that may sleep through this step, and return how many grains do."""
-        on_blocks(sleep.find_restless, grains)
-        if _measures(grains)[:, layout.RESTLESS].sum() > _MAX_RESTLESS * grains.total:
-            return 0
         parents = self._storage("parents", grains.total + 1, dtype=np.int32)
         if asleep := sleep.mark_islands(grains, found, parents):
             on_blocks(sleep.freeze, grains, schedule.firsts, packed)
         return asleep
 
     def _new_ledgers(
-        self, grains: Sorted, found: Pairs, packed: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Make ledgers for this step. Return the pairs' states, and each block's first plane."""
-        counts = _measures(grains)[:, layout.PLANE_COUNT].sum(axis=1).astype(np.int64)
+        self, grains: Sorted, found: Pairs, packed: np.ndarray, plane_count: int
+    ) -> np.ndarray:
+        """Make ledgers for this step, and return the pairs' states."""
         self._planes = PlaneLedger(
             self._storage("spans", len(grains.bodies), 2, dtype=np.int32),
-            self._storage("entries", int(counts.sum()), layout.NORMAL + 3),
+            self._storage("entries", plane_count, layout.NORMAL + 3),
         )
-        count = len(packed) // layout.BATCH_ROWS
-        states = self._storage("states", 2, (count + 1) * WIDTH, 4)
+        rows = (len(packed) // layout.BATCH_ROWS + 1) * WIDTH
+        states = self._storage("states", 2 * rows, 4).reshape(2, rows, 4)
         states[:, :WIDTH] = 0
         self._pairs = PairLedger(found.spans, found.seconds, found.places, states)
-        return states, np.cumsum(counts) - counts
-
-
-def _measures(grains: Sorted) -> np.ndarray:
-    return grains.measures.reshape(-1, layout.MEASURE_ROWS, WIDTH)
+        return states
 
 
 def _checksum(*arrays: Any) -> int:
@@ -258,9 +274,13 @@ def _inputs(bodies: np.ndarray, world: World, material: int) -> int:
 
 
 def _step_record(
-    settings: Values, typical: pacing.Typical, world: World, seconds: float, hit_speed: float
+    settings: Values,
+    typical: pacing.Typical,
+    obstacles: _Obstacles,
+    seconds: float,
+    hit_speed: float,
 ) -> Record:
-    step, colliders = np.zeros(1, layout.STEP)[0], world.colliders
+    step = np.zeros(1, layout.STEP)[0]
     step["seconds"], step["hit_speed"] = seconds, hit_speed
     step["radius"], step["down"] = typical.radius, typical.down
     for name in ("friction", "rolling_friction", "restitution"):
@@ -268,8 +288,7 @@ def _step_record(
     step["bond"] = 2 * settings["cohesion"] * _BOND_WEIGHTS * _GRAVITY
     step["bond_range"] = _BOND_RANGE * typical.radius * bool(settings["cohesion"])
     step["parting_speed"] = math.sqrt(2 * _GRAVITY * _PARTING_FALL * typical.radius)
-    changing = colliders["moving"] | colliders["deforming"] | colliders["teleported"]
-    step["colliders_move"], step["colliders_jump"] = changing.any(), colliders["teleported"].any()
+    step["colliders_move"], step["colliders_jump"] = obstacles.move, obstacles.jump
     return step
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,16 @@ class Storage:
         self._kept: dict[str, np.ndarray] = {}
 
     def __call__(
-        self, name: str, *shape: int, dtype: Any = np.float32, keep: bool = False
+        self, name: str, count: int, *row: int, dtype: Any = np.float32, keep: bool = False
     ) -> np.ndarray:
-        """Return an array. One that must grow holds zeros again, unless told to `keep`."""
-        size = math.prod(shape) * np.dtype(dtype).itemsize // 4
-        if name not in self._kept or len(self._kept[name]) < size:
-            old, self._kept[name] = self._kept.get(name), aligned(size + size // 4)
+        """Return so many rows of 4-byte values. A name always has the same `row` and `dtype`.
+
+        An array that must grow holds zeros again, unless told to `keep`.
+        """
+        kept = self._kept.get(name)
+        if kept is None or len(kept) < count:
+            old, kept = kept, aligned(count + count // 2, *row).view(dtype)
+            self._kept[name] = kept
             if keep and old is not None:
-                self._kept[name][: len(old)] = old
-        return self._kept[name][:size].view(dtype).reshape(shape)
+                kept[: len(old)] = old
+        return kept[:count]

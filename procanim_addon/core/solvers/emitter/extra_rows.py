@@ -37,7 +37,7 @@ class Column:
         return len(self.parts) * np.dtype(self.type).itemsize
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        """Return one row's values as they are stored."""
+        """Return some rows' values as they are stored."""
         scaled = values * np.float32(self.unit)
         if np.dtype(self.type).kind == "f":
             return scaled

@@ -29,4 +29,4 @@ class GrainBirths:
         if not is_packed:
             self._colliders.move(inputs, frame, 0, 0)
             now, world = inputs.settings_at(frame), self._colliders.world
-            make_room(grains, first, now, 1 / self._job.fps, world, self._blocks)
+            make_room(self._particles, first, now, 1 / self._job.fps, world, self._blocks)

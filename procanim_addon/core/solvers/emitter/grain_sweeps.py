@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from ...compute.jit import aligned
+from ...compute.jit import aligned, bare_kernel
+from ...compute.lanes import WIDTH
 from ...compute.padding import padded
 from ...geometry.bvh import FAR
 from ...physics.colliders import modes
@@ -25,8 +26,8 @@ _NO_SOURCE = np.zeros(3)
 
 def _only(world: World, chosen: np.ndarray) -> World | None:
     """Return a world in which only the chosen colliders are met. All keep their numbers."""
-    if not chosen.any():
-        return None
+    if (count := np.count_nonzero(chosen)) in (0, len(chosen)):
+        return world if count else None
     colliders = world.colliders.copy()
     for name, value in (("low", FAR), ("high", -FAR), ("closed", 0), ("teleported", 0)):
         colliders[name][~chosen] = value
@@ -46,6 +47,35 @@ def _set_paths(
     paths[rows.START_TIME], paths[rows.END_TIME] = 0, 1
     paths[rows.DRAG_RATE : rows.TOUCHED] = 0
     return paths
+
+
+@bare_kernel
+def _set_strayed_paths(
+    block: np.ndarray, size: int, seconds: float, table: np.ndarray, strayed: np.ndarray
+) -> int:
+    """Do as `_set_paths` for the cores of a block's grains that strayed. List and count them.
+
+    Most blocks have some in most steps, and NumPy would keep the other threads waiting.
+    """
+    count = 0
+    for column in range(size):
+        strayed[count] = column
+        count += block[STRAYED, column] > 0
+    for item in range(count):
+        column = strayed[item]
+        for axis in range(3):
+            start, end = block[rows.START + axis, column], block[rows.END + axis, column]
+            table[rows.START + axis, item], table[rows.END + axis, item] = start, end
+            velocity = (end - start) / np.float32(seconds)
+            table[rows.START_VELOCITY + axis, item] = velocity
+            table[rows.END_VELOCITY + axis, item] = velocity
+        table[rows.RADIUS, item] = np.float32(_CORE) * block[rows.RADIUS, column]
+        table[rows.START_TIME, item], table[rows.END_TIME, item] = 0, 1
+        for row in range(rows.DRAG_RATE, rows.TOUCHED):
+            table[row, item] = 0
+    for item in range(count, count + WIDTH):
+        table[rows.END_TIME, item] = -np.inf
+    return count
 
 
 def impact_speed(
@@ -68,30 +98,31 @@ class Sweeps:
     def __init__(self, world: World, hits: Hits, seconds: float, hit_speed: float) -> None:
         solid = world.colliders["response"] == BOUNCES
         self._solid, self._catching = _only(world, solid), _only(world, ~solid)
+        self._jumps = bool(np.count_nonzero(world.colliders["teleported"][solid]))
         self._hits, self._seconds, self._hit_speed = hits, seconds, float(hit_speed)
 
     def run(self, block: np.ndarray, first: int, last: int, spare: np.ndarray) -> None:
         """Correct the paths in a block's table, and report there what the grains touched."""
-        block = block[:, : last - first]
         if len(self._hits.rows):
             own = (self._hits.rows >= first) & (self._hits.rows < last)
             columns = self._hits.rows[own] - first
             _mark_touched(block, columns)
             block[rows.HIT_TIME : rows.ROWS, columns] = self._hits.values[:, own]
-        if self._solid and block[STRAYED].any():
-            self._guard(self._solid, block, spare)
+        if self._solid:
+            self._guard(self._solid, block, last - first, spare)
         if self._catching:
-            self._catch(self._catching, block, spare)
+            self._catch(self._catching, block[:, : last - first], spare)
 
-    def _guard(self, world: World, block: np.ndarray, spare: np.ndarray) -> None:
+    def _guard(self, world: World, block: np.ndarray, size: int, spare: np.ndarray) -> None:
         """Keep the grains' centres from crossing a collider. That never speeds one up."""
-        strayed = np.flatnonzero(block[STRAYED] > 0)
-        starts, ends = (block[part].take(strayed, axis=1) for part in (_START, _END))
-        paths = _set_paths(spare, starts, ends, _CORE * block[rows.RADIUS, strayed], self._seconds)
-        collide(world, spare, len(strayed), modes.SLIDE, self._seconds, math.inf, _NO_SOURCE)
-        if world.colliders["teleported"].any():  # It has moved those that were inside out.
+        strayed = np.empty(size, np.int64)
+        if not (count := _set_strayed_paths(block, size, self._seconds, spare, strayed)):
+            return
+        collide(world, spare, count, modes.SLIDE, self._seconds, math.inf, _NO_SOURCE)
+        paths, strayed = spare[:, :count], strayed[:count]
+        if self._jumps:  # It has moved those that were inside out.
             block[_END, strayed] = paths[_END]
-        if not len(touched := np.flatnonzero(paths[rows.TOUCHED] > 0)):
+        if not len(touched := (paths[rows.TOUCHED] > 0).nonzero()[0]):
             return
         paths, columns = paths[:, touched], strayed[touched]
         block[_END, columns] = paths[_END]

@@ -47,10 +47,28 @@ def pack(
             "or bring extreme forces, masses and positions back toward their defaults."
         )
     points = points[: starts[-1]]
-    for column, first in rows.columns.items():
-        for part, values in zip(column.parts, particles.active[first:], strict=False):
-            points[part] = column.encode(values[alive])
+    if rows.columns:
+        parallel(_pack_extras, len(starts) - 1, particles, alive, starts, rows, points, grain=1)
     return points
+
+
+def _pack_extras(
+    start: int,
+    stop: int,
+    particles: ParticleBuffer,
+    alive: np.ndarray,
+    starts: np.ndarray,
+    rows: Rows,
+    points: np.ndarray,
+) -> None:
+    """Write the features' columns of the blocks from `start` to `stop`."""
+    own, span = points[starts[start] : starts[stop]], slice(start * BLOCK, stop * BLOCK)
+    for column, first in rows.columns.items():
+        values = particles.active[first : first + len(column.parts), span]
+        if len(own) < values.shape[1]:
+            values = values.compress(alive[span], axis=1)
+        for part, stored in zip(column.parts, column.encode(values), strict=True):
+            own[part] = stored
 
 
 @bare_helper

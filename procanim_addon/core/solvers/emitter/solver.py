@@ -70,6 +70,8 @@ class Solver:
         self._colliders = Colliders(job, first, self._origin)
         self._wind = BakedWind(job, self._origin)
         self._shocks = fronts_of(job, self._origin)
+        #: The last step's settings, and the record of their forces.
+        self._forces: tuple[Values, Record] | None = None
         self._substeps = SubstepControl(job, self._colliders, self._origin)
         self._blocks, self._recycler = Blocks(BLOCK_ROWS), Recycler()
         self._wide_blocks = Blocks(_WIDE * BLOCK_ROWS)
@@ -247,8 +249,11 @@ class Solver:
         settings = inputs.settings_at(middle)
         acting, mass = fields.records(inputs, middle, self._origin), self._substeps.min_mass
         h = length / (sweeps * substeps.integrator_steps)
+        if not self._forces or settings != self._forces[0]:
+            period = self._job.period / self._job.fps
+            self._forces = settings, forces.record(settings, self._origin, period)
         model = ForceModel(
-            forces=forces.record(settings, self._origin, self._job.period / self._job.fps),
+            forces=self._forces[1],
             fields=fields.tamed(acting, mass, settings["field_weight"], h),
             wind=self._wind.field(inputs, frame, settings["gas_strength"]),
             wind_table=self._wind.table,

@@ -146,6 +146,17 @@ def test_grains_start_turned_at_random_and_turn_by_their_spin():
     assert np.abs(frame["spin"][order] - spins.T).max() < 0.02
 
 
+def test_the_living_of_several_blocks_are_written_with_their_own_rotations():
+    rig = Rig(**BURST | {"radius": 0.001}, burst=40_000, **WEIGHTLESS)
+    state = rig.solver.state()
+    table = state["particles"][:, :40_000]
+    table[layout.LIFETIME, 17_000:35_000:3] = layout.DEAD
+    rig.solver.restore(state)
+    expected = table[Rows(rig.job)[ROTATION]].T[table[layout.LIFETIME] > 0]
+    assert len(expected) == 34_000
+    assert np.abs(rig.read()["rotation"] - expected).max() < 1e-4
+
+
 def test_a_plain_emitter_has_no_extra_rows_or_columns():
     rig = Rig(burst=10)
     assert ROTATION not in Rows(rig.job)

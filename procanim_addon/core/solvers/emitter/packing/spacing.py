@@ -8,49 +8,35 @@ becomes as wide as its rate needs, and a burst starts as a ball.
 from __future__ import annotations
 
 import math
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ....base.settings import Values
 from ....compute import randomness
+from ....compute.bits import trailing_zeros
 from ....compute.blocks import Blocks
-from ....compute.jit import helper, kernel
+from ....compute.jit import bare_kernel, helper, kernel
+from ....compute.lanes import WIDTH, bits, lane_numbers, load, maximum, minimum
 from ....physics.colliders.records import World
+from ....physics.particle_buffer import ParticleBuffer
 from ..columns import TRAIL
 from ..layout import AGE, KEY, LIFETIME, LINEAGE, POSITION, RADIUS, VELOCITY
+from . import flight_grid
 from .clearance import are_blocked
+from .flight_grid import FLIGHT, position_at
 
 _FIRST_STREAM = 300
 #: Each try is this much further out than the last.
 _GROWTH = 1.1
-#: In radii: how far a first, cheap search looks.
-_NEARBY = 12
+#: In radii: how far a first, cheap search looks. Each further one looks so many times as far.
+_NEARBY, _FURTHER = 20, 4
 #: In radii. Grains that fell exactly in line would stand on each other as a tower.
 _JITTER = 0.05
 #: Those whose place is beyond a collider try again, so many times. Then the solver parts them.
 _ROUNDS = 6
 #: The most times a frame that the grid is filled anew as the grains move.
 _MAX_GRIDS = 64
-_Y_STRIDE, _Z_STRIDE = 19349663, 83492791
-#: What the hashes of the 27 cells round one differ from its own by. The nearest come first.
-_AROUND = np.array(sorted(product((0, 1, -1), repeat=3), key=np.count_nonzero)) @ np.array(
-    [1, _Y_STRIDE, _Z_STRIDE]
-)
-
-#: A grain's flight: it is at `position` at `time`, in seconds since the frame began.
-_FLIGHT = np.dtype(
-    [
-        *((name, "f4", 3) for name in ("position", "velocity", "acceleration")),
-        ("side", "f4", 3),  # The way in which it prefers to be moved; may be zero.
-        ("time", "f4"),
-        ("radius", "f4"),
-        ("key", "u4"),
-        ("is_resting", "u4"),
-    ],
-    align=True,
-)
 
 
 class _Search(NamedTuple):
@@ -62,21 +48,23 @@ class _Search(NamedTuple):
     reach: float  # The furthest that a grain is moved.
     jitter: float
     axis: np.ndarray  # A unit vector across which grains are moved, or zero for any way.
+    gravity: np.ndarray
 
 
 def make_room(
-    grains: np.ndarray, first: int, now: Values, seconds: float, world: World, blocks: Blocks
+    particles: ParticleBuffer, first: int, now: Values, seconds: float, world: World, blocks: Blocks
 ) -> None:
-    """Move the columns of `grains` from `first` on, which are yet to be born, out of all others.
+    """Move the grains from the column `first` on, which are yet to be born, out of all others.
 
     `now` has the settings, and `seconds` is the length of the frame.
     """
+    grains, table = particles.active, particles.table
     new = first + np.flatnonzero((grains[LIFETIME, first:] > 0) & (grains[RADIUS, first:] > 0))
     if not len(new):
         return
     new = new[np.argsort(-grains[AGE, new], kind="stable")]
-    gravity = np.array(now["gravity"], np.float32)
-    waiting = _flights(grains, new, gravity, seconds)
+    gravity, waiting = np.array(now["gravity"], np.float32), np.empty(len(new), FLIGHT)
+    _describe(table, new, gravity, seconds, waiting)
     axis = _choose_sides(waiting, gravity * seconds)
     is_nozzle = now["source"] == "point" and np.ptp(waiting["time"]) > 0
     # Room for a disc of a few frames' births, or for a ball of all the grains.
@@ -85,25 +73,25 @@ def make_room(
     jitter, fall = _JITTER * (now["source"] == "point"), math.hypot(*gravity) * seconds**2
     # Most find room nearby, and then the pile far below need not be looked at.
     reach, attempt, born = min(_NEARBY * radius, furthest), 0, waiting[:0]
+    near = np.empty(first, np.int64)
     while attempt < _ROUNDS:
-        near = _near(grains[:, :first], waiting, _GROWTH * reach + radius + fall, seconds)
-        old = _flights(grains, near, gravity, seconds)
-        flights = _joined(old, born, waiting)
-        search = _Search(
-            now["seed"], _FIRST_STREAM + attempt, seconds, reach, jitter, axis * is_nozzle
-        )
-        placed = len(old) + len(born)
+        starts, margin = waiting["position"].T.copy(), _GROWTH * reach + radius + fall
+        low, high = starts.min(axis=1) - margin, starts.max(axis=1) + margin
+        count = _list_near(table, low, high, np.float32(seconds), near)
+        placed = count + len(born)
+        flights = np.empty(placed + len(waiting), FLIGHT)
+        _describe(table, near[:count], gravity, seconds, flights)
+        flights[count:].view(np.uint8)[:] = _joined(born, waiting).view(np.uint8)
+        stream = _FIRST_STREAM + attempt
+        search = _Search(now["seed"], stream, seconds, reach, jitter, axis * is_nozzle, gravity)
         if not _place(flights, placed, search, reach < furthest):
-            reach = furthest
+            reach = min(_FURTHER * reach, furthest)
             continue
         moved = flights[placed:]
-        blocked = (moved["position"] != waiting["position"]).any(axis=1) & bool(
-            len(world.colliders)
-        )
-        blocked[blocked] = are_blocked(
-            world, waiting["position"][blocked].T, moved["position"][blocked].T, blocks
-        )
-        grains[POSITION : POSITION + 3, new[~blocked]] = moved["position"][~blocked].T
+        ends = moved["position"].T.copy()
+        blocked = (ends != starts).any(axis=0) & bool(len(world.colliders))
+        blocked[blocked] = are_blocked(world, starts[:, blocked], ends[:, blocked], blocks)
+        grains[POSITION : POSITION + 3, new] = np.where(blocked, starts, ends)
         if not blocked.any():
             return
         born, attempt = _joined(born, moved[~blocked]), attempt + 1
@@ -113,29 +101,26 @@ def make_room(
 
 def _joined(*flights: np.ndarray) -> np.ndarray:
     """Concatenate as bytes, since NumPy copies records field by field."""
-    return np.concatenate([each.view(np.uint8) for each in flights]).view(_FLIGHT)
+    return np.concatenate([each.view(np.uint8) for each in flights]).view(FLIGHT)
 
 
-def _flights(
-    grains: np.ndarray, chosen: np.ndarray, gravity: np.ndarray, seconds: float
-) -> np.ndarray:
-    flights = np.zeros(len(chosen), _FLIGHT)
-    flights["position"] = _columns(grains, POSITION, chosen).T
-    velocity = _columns(grains, VELOCITY, chosen)
-    flights["velocity"] = velocity.T
-    flights["radius"], flights["key"] = grains[RADIUS][chosen], grains[KEY].view(np.uint32)[chosen]
-    age = grains[AGE][chosen]
-    flights["time"] = np.maximum(-age, 0)
-    # One that is much slower than falling would have made it lies on something.
-    fallen = np.linalg.norm(gravity) * np.minimum(age, seconds)
-    flights["is_resting"] = is_resting = np.linalg.norm(velocity, axis=0) < 0.5 * fallen
-    flights["acceleration"] = (gravity[:, None] * ~is_resting).T
-    return flights
-
-
-def _columns(grains: np.ndarray, row: int, chosen: np.ndarray) -> np.ndarray:
-    """Return some grains' vectors. Row by row, that takes a third of the time."""
-    return np.array([values[chosen] for values in grains[row : row + 3]])
+@bare_kernel
+def _describe(
+    grains: np.ndarray, chosen: np.ndarray, gravity: np.ndarray, seconds: float, flights: np.ndarray
+) -> None:
+    """Write the flights of the grains in some columns."""
+    pull = math.sqrt(gravity[0] * gravity[0] + gravity[1] * gravity[1] + gravity[2] * gravity[2])
+    keys = grains.view(np.uint32)
+    for item in range(len(chosen)):
+        flight, i, square = flights[item], chosen[item], 0.0
+        for axis in range(3):
+            flight.position[axis], flight.side[axis] = grains[POSITION + axis, i], 0
+            flight.velocity[axis] = velocity = grains[VELOCITY + axis, i]
+            square += velocity * velocity
+        flight.radius, flight.key = grains[RADIUS, i], keys[KEY, i]
+        flight.time = max(-grains[AGE, i], 0.0)
+        # One that is much slower than falling would have made it lies on something.
+        flight.is_resting = math.sqrt(square) < 0.5 * pull * min(grains[AGE, i], seconds)
 
 
 def _choose_sides(flights: np.ndarray, fall: np.ndarray) -> np.ndarray:
@@ -150,68 +135,25 @@ def _choose_sides(flights: np.ndarray, fall: np.ndarray) -> np.ndarray:
     return travel / speed if speed > speeds.mean() else np.zeros(3, np.float32)
 
 
-def _near(old: np.ndarray, new: np.ndarray, reach: float, seconds: float) -> np.ndarray:
-    """Return the columns of the grains that may come within reach of a new one in the frame."""
-    low, high = new["position"].min(axis=0), new["position"].max(axis=0)
-    near = None
-    for axis in (2, 0, 1):  # The pile is usually below, and then few are left for the other axes.
-        start, velocity, radius = (
-            old[row] if near is None else old[row][near]
-            for row in (POSITION + axis, VELOCITY + axis, RADIUS)
-        )
-        end = start + velocity * np.float32(seconds)
-        gap = np.maximum(low[axis] - np.maximum(start, end), np.minimum(start, end) - high[axis])
-        kept = np.flatnonzero(gap < reach + radius)
-        near = kept if near is None else near[kept]
-    assert near is not None
-    return near[(old[LIFETIME][near] > 0) & (old[LINEAGE][near] < 256 * TRAIL)]
-
-
-@helper
-def _position(flights: np.ndarray, i: int, time: float) -> tuple[float, float, float]:
-    flight = flights[i]
-    span = time - np.float64(flight.time)
-    p, v, a, half = flight.position, flight.velocity, flight.acceleration, 0.5 * span
-    return (
-        p[0] + span * (v[0] + half * a[0]),
-        p[1] + span * (v[1] + half * a[1]),
-        p[2] + span * (v[2] + half * a[2]),
-    )
-
-
-@helper
-def _cell(point: tuple[float, float, float], cell: float) -> int:
-    """Hash the cell that a point is in (Teschner et al. 2003)."""
-    scale = 1 / cell
-    x, y, z = np.floor(point[0] * scale), np.floor(point[1] * scale), np.floor(point[2] * scale)
-    return int(x) + int(y) * _Y_STRIDE + int(z) * _Z_STRIDE
-
-
-@helper
-def _insert(
-    flights: np.ndarray, i: int, time: float, cell: float, heads: np.ndarray, links: np.ndarray
-) -> None:
-    bucket = _cell(_position(flights, i, time), cell) & len(heads) - 1
-    links[i], heads[bucket] = heads[bucket], i
-
-
-@helper
-def _obstacle(
-    flights: np.ndarray, i: int, cell: float, heads: np.ndarray, links: np.ndarray
+@bare_kernel
+def _list_near(
+    grains: np.ndarray, low: np.ndarray, high: np.ndarray, seconds: float, near: np.ndarray
 ) -> int:
-    """Return a grain that grain `i` overlaps at its birth, or -1."""
-    time = np.float64(flights[i].time)
-    x, y, z = _position(flights, i, time)
-    own = _cell((x, y, z), cell)
-    for offset in _AROUND:
-        other = heads[own + offset & len(heads) - 1]
-        while other >= 0:
-            a, b, c = _position(flights, other, time)
-            contact = flights[i].radius + flights[other].radius
-            if (x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2 < contact * contact:
-                return other
-            other = links[other]
-    return -1
+    """List those of the first `len(near)` grains that may touch a box in the frame. Count them."""
+    count = 0
+    for first in range(0, len(near), WIDTH):
+        lanes = bits(lane_numbers() < min(len(near) - first, WIDTH))
+        for axis in range(2, -1, -1):  # The pile is usually below.
+            if lanes:
+                start = load(grains, POSITION + axis, first)
+                end = start + load(grains, VELOCITY + axis, first) * seconds
+                gap = maximum(low[axis] - maximum(start, end), minimum(start, end) - high[axis])
+                lanes &= bits(gap < load(grains, RADIUS, first))
+        while lanes:
+            near[count] = i = first + trailing_zeros(lanes)
+            count += grains[LIFETIME, i] > 0 and grains[LINEAGE, i] < 256 * TRAIL
+            lanes &= lanes - 1
+    return count
 
 
 @helper
@@ -235,50 +177,48 @@ def _place(flights: np.ndarray, first: int, search: _Search, may_give_up: bool) 
 
     With `may_give_up`, return False as soon as one finds no room within reach.
     """
-    speeds, largest, size = np.empty(len(flights)), 0.0, 64
+    gravity, speeds, largest = search.gravity, np.empty(len(flights)), 0.0
+    gain = np.sqrt(gravity[0] ** 2 + gravity[1] ** 2 + gravity[2] ** 2) * search.seconds
     for i in range(len(flights)):
-        v, a = flights[i].velocity, flights[i].acceleration
-        speeds[i] = np.sqrt(v[0] ** 2 + v[1] ** 2 + v[2] ** 2)
-        speeds[i] += np.sqrt(a[0] ** 2 + a[1] ** 2 + a[2] ** 2) * search.seconds
+        v, falls = flights[i].velocity, not flights[i].is_resting
+        speeds[i] = np.sqrt(v[0] ** 2 + v[1] ** 2 + v[2] ** 2) + gain * falls
         largest = max(largest, flights[i].radius)
-    while size < 2 * len(flights):
-        size *= 2
-    # The cells leave room for a move of one radius. Those that move less in all the frame are put
-    # into the grid once, and the others on top of them each time that they may have moved so far.
-    cell, links = 3 * largest, np.empty(len(flights), np.int32)
-    still, heads = np.full(size, -1, np.int32), np.empty(size, np.int32)
-    moving, fastest = [], 1e-9
+    # The grid allows for a move of one radius each way. Those that move less in all the frame are
+    # put into it once, and the others on top of them each time that they may have moved so far.
+    grid, fastest = flight_grid.new_grid(len(flights), 3 * largest, gravity), 1e-9
+    moving, count = np.empty(len(flights), np.int32), 0
     for i in range(len(flights)):
         fastest = max(fastest, speeds[i])
-        if i < first and speeds[i] * search.seconds < largest:
-            _insert(flights, i, 0.0, cell, still, links)
+        if i < first and speeds[i] * search.seconds < 2 * largest:
+            flight_grid.insert(grid, flights[i], 0.5 * search.seconds)
         else:
-            moving.append(i)
-    interval, filled = max(largest / fastest, search.seconds / _MAX_GRIDS), -np.inf
+            moving[count], count = i, count + 1
+    flight_grid.mark(grid)
+    half, middle = max(largest / fastest, 0.5 * search.seconds / _MAX_GRIDS), -np.inf
     stream = randomness.stream(search.seed, search.stream)
 
     for i in range(first, len(flights)):
         flight = flights[i]
-        if flight.time > filled + interval:
-            filled = float(np.float64(flight.time))
-            for bucket in range(size):
-                heads[bucket] = still[bucket]
-            for other in moving:
+        time = float(np.float64(flight.time))
+        if time > middle + half:
+            middle = time + min(half, 0.5 * search.seconds)
+            flight_grid.go_back_to_mark(grid)
+            for other in moving[:count]:
                 if other < i:
-                    _insert(flights, other, filled, cell, heads, links)
-        home = _position(flights, i, np.float64(flight.time))
+                    flight_grid.insert(grid, flights[other], middle)
+        home = position_at(flight, gravity, time)
         # Across a stream, so that none is put ahead of an older and faster grain.
         distance, state, is_flat = search.jitter * flight.radius, stream, True
         while True:
             way = _direction(flight.side, search.axis, is_flat, state, flight.key)
             for axis in range(3):
                 flight.position[axis] = home[axis] + distance * way[axis]
-            other = _obstacle(flights, i, cell, heads, links)
-            if may_give_up and other >= 0 and distance > search.reach:
+            is_blocked, by_resting = flight_grid.overlaps(grid, flight)
+            if may_give_up and is_blocked and distance > search.reach:
                 return False
-            if other < 0 or distance > search.reach:
+            if not is_blocked or distance > search.reach:
                 break
-            is_flat &= not flights[other].is_resting  # Else a pile could not rise past its source.
+            is_flat &= not by_resting  # Else a pile could not rise past its source.
             distance, state = max(distance * _GROWTH, 0.7 * flight.radius), state + np.uint64(2)
-        _insert(flights, i, filled, cell, heads, links)
+        flight_grid.insert(grid, flight, middle)
     return True
