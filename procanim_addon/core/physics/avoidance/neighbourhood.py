@@ -60,7 +60,8 @@ def find_neighbours(
 
 
 def _empty(order: np.ndarray, count: int) -> Neighbourhood:
-    lists = np.zeros((count, MAX_NEIGHBOURS), np.int32)
+    # The search clears the rows of those who take part, on all threads.
+    lists = (np.empty if len(order) == count else np.zeros)((count, MAX_NEIGHBOURS), np.int32)
     return Neighbourhood(order, np.zeros(count, np.int32), lists, order[:0])
 
 
@@ -130,6 +131,9 @@ def _search(
     for leaf in range(start, stop):
         filled[:], first = 0, leaf * WIDTH
         count, heights = min(len(found.order) - first, WIDTH), load(table, 2, first)
+        for lane in range(count):
+            for slot in range(MAX_NEIGHBOURS):
+                found.lists[rows[first + lane], slot] = 0
         for row in range(search(points, leaf, vec(0.0, 0.0, 0.0), query, work)):
             other = owners[work.found[row]]
             lanes = bits(load(work.squares, row, 0) < np.inf) & ((1 << count) - 1)
@@ -199,5 +203,5 @@ def _merge(
             count -= 1
             others[farthest] = others[count]
         near.counts[i] = count
-        for slot in range(count):
-            near.lists[i, slot] = others[slot]
+        for slot in range(MAX_NEIGHBOURS):
+            near.lists[i, slot] = others[slot] if slot < count else 0

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from ...compute.jit import parallel
 from ..ground import layout, probe
 from ..ground.probe import Ground
 from . import storeys, walls
@@ -21,6 +22,8 @@ _FINEST, _COARSEST, _COARSEST_IN_THE_OPEN = 0.4, 1.4, 4.0
 _OFFSET = (0.3719, 0.2137)
 #: Slopes are measured over this share of the walker's height each way.
 _STRIDE = 0.2
+#: Columns that are worth a thread.
+_GRAIN = 16384
 
 
 def lattice_over(
@@ -53,17 +56,20 @@ def floor_of(ground: list[Part], colliders: list[Part], walker: Walker) -> Groun
 
 def build(lattice: Lattice, scene: Part, floor: Ground, walker: Walker) -> Grid:
     """Return the grid for the ground and the colliders, joined as `scene`."""
-    hits = storeys.crossings(lattice, scene.points, scene.triangles)
-    columns = np.empty(len(hits[1]), np.int32)
-    storeys.find_room(hits, scene.points, scene.triangles, scene.solid, walker.height, columns)
+    first, heights, faces = hits = storeys.crossings(lattice, scene.points, scene.triangles)
+    columns = np.empty(len(heights), np.int32)
+    given = hits, scene.points, scene.triangles, scene.solid, walker.height, columns
+    parallel(storeys.find_room, len(first) - 1, *given, grain=_GRAIN)
     has_room, steep = columns >= 0, scene.steep(walker.max_grade)
-    grid = _linked(lattice, walker, floor, columns[has_room], hits[1][has_room])
+    grid = _linked(lattice, walker, floor, *_only(has_room, first, columns, heights))
+    on_steep = np.flatnonzero(steep[faces[has_room]] if steep.any() else [])
+    del first, heights, faces, hits, columns, given
     # A steep face that is too small to make the ground steep is a cobble or a bevel.
-    is_lone = (grid.links < 0).any(axis=1)
-    slides = steep[hits[2][has_room]] & ((grid.grade > walker.max_grade) | is_lone)
-    del hits, columns
-    if slides.any():
-        grid = _linked(lattice, walker, floor, grid.column[~slides], grid.z[~slides])
+    is_lone = (grid.links[on_steep] < 0).any(axis=1)
+    if len(slides := on_steep[(grid.grade[on_steep] > walker.max_grade) | is_lone]):
+        holds = np.ones(len(grid.z), bool)
+        holds[slides] = False
+        grid = _linked(lattice, walker, floor, *_only(holds, grid.first, grid.column, grid.z))
 
     lines = np.zeros((len(grid.z), 4), np.float32)
     reach = 1.01 * lattice.cell
@@ -88,12 +94,27 @@ def covered(grid: Grid, part: Part) -> np.ndarray:
     return np.flatnonzero(distances < FAR)
 
 
+def _only(
+    kept: np.ndarray, first: np.ndarray, column: np.ndarray, z: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a `Grid`'s first three arrays for the nodes in a mask."""
+    if kept.all():
+        return first, column, z
+    before = np.zeros(len(kept) + 1, np.int32)
+    np.cumsum(kept, out=before[1:])
+    return before.take(first), column[kept], z[kept]
+
+
 def _linked(
-    lattice: Lattice, walker: Walker, floor: Ground, column: np.ndarray, z: np.ndarray
+    lattice: Lattice,
+    walker: Walker,
+    floor: Ground,
+    first: np.ndarray,
+    column: np.ndarray,
+    z: np.ndarray,
 ) -> Grid:
     """Return a grid of these nodes, with no walls yet."""
-    first, count = np.zeros(lattice.nx * lattice.ny + 1, np.int32), len(z)
-    np.cumsum(np.bincount(column, minlength=len(first) - 1), out=first[1:])
+    count = len(z)
     grid = Grid(
         lattice,
         walker,
@@ -106,6 +127,7 @@ def _linked(
         wall=np.full(count, -1, np.int32),
         clearance=np.full(count, FAR, np.float32),
     )
-    storeys.link(grid, floor)
-    storeys.measure_grades(grid, math.ceil(_STRIDE * walker.height / lattice.cell))
+    parallel(storeys.link, len(first) - 1, grid, floor, grain=_GRAIN)
+    stride = math.ceil(_STRIDE * walker.height / lattice.cell)
+    parallel(storeys.measure_grades, count, grid, stride, grain=_GRAIN)
     return grid

@@ -32,7 +32,11 @@ class Region(NamedTuple):
 
     @property
     def inside(self) -> np.ndarray:
-        return self.nodes[~self.offsets.any(axis=1)]
+        return self.nodes[(self.offsets[:, 0] == 0) & (self.offsets[:, 1] == 0)]
+
+    def only(self, kept: np.ndarray) -> Region:
+        """Return the part of it in a mask."""
+        return self if kept.all() else Region(self.nodes[kept], self.offsets.compress(kept, axis=0))
 
 
 @bare_helper
@@ -50,13 +54,15 @@ def _to_triangle(xs: tuple, ys: tuple, x: float, y: float) -> tuple[float, float
 @kernel
 def _near(
     grid: Grid, points: np.ndarray, triangles: np.ndarray, reach: float, box: np.ndarray
-) -> np.ndarray:
-    """Return a row for each column of `box`: distance, node, offset, and the area's height over it.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return for each column of `box` its node or -1, and a table of four rows.
 
-    `box` holds the first and the end index of the columns, along X and along Y.
+    They are the distance, the offset and the area's height over the node. `box` holds the first and
+    the end index of the columns, along X and along Y.
     """
     lattice, width = grid.lattice, box[1, 0] - box[0, 0]
-    rows = np.full((width * (box[1, 1] - box[0, 1]), 5), np.inf, np.float32)
+    nodes = np.full(width * (box[1, 1] - box[0, 1]), -1, np.int32)
+    rows = np.full((4, len(nodes)), np.inf, np.float32)
     for face in range(len(triangles)):
         xs, ys = corners_of(points, triangles, face, 0), corners_of(points, triangles, face, 1)
         zs = corners_of(points, triangles, face, 2)
@@ -66,15 +72,15 @@ def _near(
                 x, y = lattice.x + i * lattice.cell, lattice.y + j * lattice.cell
                 dx, dy = _to_triangle(xs, ys, x, y)
                 distance = np.float32(math.sqrt(dx * dx + dy * dy))
-                if distance > min(reach, rows[at, 0]):
+                if distance > min(reach, rows[0, at]):
                     continue
                 for node in range(grid.first[column], grid.first[column + 1]):
                     over = height_on(xs, ys, zs, x + dx, y + dy) - grid.z[node]
-                    known = rows[at, 4]
-                    if distance < rows[at, 0] or max(over, -3 * over) < max(known, -3 * known):
-                        rows[at, 0], rows[at, 1] = distance, node - grid.first[column]
-                        rows[at, 2], rows[at, 3], rows[at, 4] = dx, dy, over
-    return rows
+                    known = rows[3, at]
+                    if distance < rows[0, at] or max(over, -3 * over) < max(known, -3 * known):
+                        nodes[at], rows[0, at] = node, distance
+                        rows[1, at], rows[2, at], rows[3, at] = dx, dy, over
+    return nodes, rows
 
 
 def _free_near(
@@ -84,13 +90,11 @@ def _free_near(
     x, y, cell, nx, ny = grid.lattice
     ends = np.array([area.points.min(axis=0) - reach, area.points.max(axis=0) + reach])
     box = np.clip((ends[:, :2] - (x, y)) / cell + [[-1], [2]], 0, (nx, ny)).astype(np.int64)
-    rows = _near(grid, area.points, area.triangles, reach, box)
-    found = np.flatnonzero(rows[:, 0] < np.inf)
-    j, i = np.divmod(found, max(box[1, 0] - box[0, 0], 1))
-    nodes = grid.first[(j + box[0, 1]) * nx + i + box[0, 0]] + rows[found, 1].astype(np.int32)
-    is_free = islands[nodes] >= 0
-    rows = rows[found[is_free]]
-    return Region(nodes[is_free], rows[:, 2:4]), rows[:, 0], rows[:, 4]
+    nodes, rows = _near(grid, area.points, area.triangles, reach, box)
+    is_free = nodes >= 0
+    is_free[is_free] = islands.take(nodes[is_free]) >= 0
+    distance, dx, dy, over = (row[is_free] for row in rows)
+    return Region(nodes[is_free], np.column_stack([dx, dy])), distance, over
 
 
 def locate(grid: Grid, islands: np.ndarray, area: Part, is_goal: bool = True) -> Region:
@@ -114,13 +118,15 @@ def locate(grid: Grid, islands: np.ndarray, area: Part, is_goal: bool = True) ->
         apart = np.abs(over - np.clip(over, nearest.min(), nearest.max()))
         chosen &= apart <= step + distance * grid.walker.max_grade
         # The top of a crate that stands on the area is no part of it.
-        labels, touches = islands[region.nodes], np.abs(over) <= step
+        labels, touches = islands.take(region.nodes), np.abs(over) <= step
+        if labels.min() == labels.max():
+            return region.only(chosen)
         sizes = np.bincount(labels, chosen)
         is_touched = np.bincount(labels, chosen & touches) > 0
         heights = np.bincount(labels, over * chosen) / np.maximum(sizes, 1)
         main = np.argmax(sizes * is_touched if is_touched.any() else sizes)
         chosen &= (is_touched | (np.abs(heights - heights[main]) <= step))[labels]
-    return Region(region.nodes[chosen], region.offsets[chosen])
+    return region.only(chosen)
 
 
 def _has_sides(grid: Grid, area: Part) -> bool:

@@ -65,6 +65,8 @@ def crossings(
 
 @bare_kernel
 def find_room(
+    start: int,
+    stop: int,
     hits: tuple[np.ndarray, np.ndarray, np.ndarray],
     points: np.ndarray,
     triangles: np.ndarray,
@@ -74,7 +76,7 @@ def find_room(
 ) -> None:
     """Give each hit that is in no solid and has `height` free above it its column, others -1."""
     first, heights, faces = hits
-    for column in range(len(first) - 1):
+    for column in range(start, stop):
         winding, above = 0, np.inf
         for hit in range(first[column + 1] - 1, first[column] - 1, -1):
             # A solid's underside may coincide with the floor, in either order.
@@ -103,11 +105,14 @@ def _can_climb(grid: Grid, floor: Ground, node: int, other: int) -> bool:
 
 
 @bare_kernel
-def link(grid: Grid, floor: Ground) -> None:
-    """Fill in the grid's links, which start as -1."""
+def link(start: int, stop: int, grid: Grid, floor: Ground) -> None:
+    """Link some columns to the next along X and Y. Links start as -1.
+
+    Only the nodes of one column vie for a link, so the order of the columns plays no part.
+    """
     lattice, step = grid.lattice, grid.walker.max_step + _SAME
     most = step + lattice.cell * max(grid.walker.max_grade, 1.0)
-    for node in range(len(grid.z)):
+    for node in range(grid.first[start], grid.first[stop]):
         j = grid.column[node] // lattice.nx
         i = grid.column[node] - j * lattice.nx
         for k in (1, 3):
@@ -119,9 +124,9 @@ def link(grid: Grid, floor: Ground) -> None:
 
 
 @bare_kernel
-def measure_grades(grid: Grid, cells: int) -> None:
-    """Set each node's grade, over up to so many cells each way. Stairs then have a ramp's."""
-    for node in range(len(grid.z)):
+def measure_grades(start: int, stop: int, grid: Grid, cells: int) -> None:
+    """Set some nodes' grades, over up to so many cells each way. Stairs then have a ramp's."""
+    for node in range(start, stop):
         squares = 0.0
         for back in (0, 2):
             low, high, count = node, node, 0

@@ -79,9 +79,9 @@ def scattered(part: Part, count: int, random: np.random.Generator) -> np.ndarray
     # An upright face is a line from above, which has points too if there is nothing else.
     weights = np.cumsum(np.abs(normals[:, 2]) + 1e-4 * np.linalg.norm(normals, axis=1) + 1e-30)
     chosen = np.searchsorted(weights, random.random(count) * weights[-1])
-    a, b, c = part.points[part.triangles.T].take(chosen, axis=1)
-    u, v = random.random((2, count, 1))
-    return a + np.sqrt(u) * (b - a + v * (c - b))
+    a, b, c = part.points[part.triangles].transpose(1, 2, 0).take(chosen, axis=2)
+    u, v = random.random((2, count))
+    return np.column_stack([*a + np.sqrt(u) * (b - a + v * (c - b))])
 
 
 def starts(first: Chunk) -> list[Area]:

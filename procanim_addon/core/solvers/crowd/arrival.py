@@ -45,7 +45,8 @@ class Arrival:
         for goal, party in self._parties.items():
             points, cell = routes.goal_cells(goal)
             roomy = routes.walls(points)[0] > agents.radius.mean()
-            points = (points[roomy] - routes.goal_centres[goal])[:, :2]
+            centre = routes.goal_centres[goal]
+            points = np.array([points[:, axis][roomy] - centre[axis] for axis in range(2)]).T
             self._places[goal] = Places(points, cell, len(party), pitches, settings["seed"])
         #: From how far off each agent claims its place.
         self._choosing_distance = np.float32(ON_GOAL) * self._extent

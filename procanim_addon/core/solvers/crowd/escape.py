@@ -34,7 +34,9 @@ _REACH, _BERTH, _SHUT = 3, 4, 5
 
 
 def threats_at(points: np.ndarray, reach: float, berth: float, shut: float) -> np.ndarray:
-    return np.c_[points, np.tile((reach, berth, shut), (len(points), 1))]
+    threats = np.empty((len(points), 6))
+    threats[:, :_REACH], threats[:, _REACH:] = points, (reach, berth, shut)
+    return threats
 
 
 class Escape:

@@ -51,7 +51,7 @@ def connect(
         if leads[index].any():
             wanted = set().union(*(there[goal] for goal in np.flatnonzero(leads[index])))
             kept = np.isin(terrain.islands[region.nodes], list(wanted))
-            found[index] = Region(region.nodes[kept], region.offsets[kept])
+            found[index] = region.only(kept)
     return found
 
 

@@ -27,8 +27,12 @@ _MOVE, _STRAY = 0.4, 0.95
 _STRIPE = 4
 #: To pass through a place that is taken costs as much as this many places of depth gain.
 _THREADING = 3.0
+#: A ray leaps over a tile whose cells are all free. It is 2 ** this many cells wide.
+_TILE_BITS = 4
 #: A newcomer looks along these angles from the way that it came.
-_RAYS = np.radians([0, *(side * angle for angle in range(12, 100, 12) for side in (-1, 1))])
+_ANGLES = np.radians([0, *(side * angle for angle in range(12, 100, 12) for side in (-1, 1))])
+#: Each angle, and the share of the depth that a place loses for lying that way.
+_RAYS = np.array([(angle, (1 - math.cos(angle)) / 2) for angle in _ANGLES])
 
 
 class Places:
@@ -46,45 +50,54 @@ class Places:
         self.pitch = pitch = max(min(roomy, pitches[1]), _LOOSE * pitches[0])
         #: A few agents on a wide goal do not walk to its far end.
         self._depth = 1.3 * math.sqrt(count) + 1
-        low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else np.zeros((2, 2))
+        on_goal = np.ascontiguousarray(points.T)  # NumPy is slow along an axis of two.
+        low, high = (on_goal.min(axis=1), on_goal.max(axis=1)) if len(points) else np.zeros((2, 2))
         shape = np.maximum(np.rint((high - low + cell) / pitch), 1).astype(int)
         self._corner = (low + high - shape * pitch) / 2
-        indices = np.indices(shape).reshape(2, -1).T
-        shifts = uniforms(seed, np.arange(len(indices), dtype=np.uint32), _STREAM, 2).T - 0.5
+        indices, corner = np.indices(shape).reshape(2, -1), self._corner[:, None]
+        shifts = uniforms(seed, np.arange(shape.prod(), dtype=np.uint32), _STREAM, 2) - 0.5
         slack = 1 - pitches[0] / pitch
-        self.points = self._corner + (indices + 0.5 + shifts * slack) * pitch
+        places = corner + (indices + 0.5 + shifts * slack) * pitch
         self.cells = np.zeros(shape, np.uint8)
         if len(points):
-            self._keep_on_goal(points, cell)
-            places = np.ascontiguousarray(self._in_cells(self.points))
+            self._keep_on_goal(places, on_goal, cell)
+            melted = np.column_stack([*(places - corner) / pitch])
             least = max(pitches[0] / pitch, 0.6)
             numbers = np.random.default_rng(seed).random(4097) * 2 - 1
             pairs, grain = -(-shape[0] // (2 * _STRIPE)), 1 + 64 // shape[1]
             for turn in range(2 * _ROUNDS):
-                parallel(_melt, int(pairs), self.cells, places, least, numbers, turn, grain=grain)
-            self.points = self._corner + places * pitch
+                parallel(_melt, int(pairs), self.cells, melted, least, numbers, turn, grain=grain)
+            places = corner + np.ascontiguousarray(melted.T) * pitch
+        self.points = np.column_stack([*places])
 
     def _in_cells(self, points: np.ndarray) -> np.ndarray:
         """Return the coordinates (n, 2) of points in the lattice."""
         return (points - self._corner) / self.pitch
 
-    def _keep_on_goal(self, points: np.ndarray, cell: float) -> None:
-        """Free the places that lie on the goal, and move those just off it onto it."""
+    def _keep_on_goal(self, places: np.ndarray, points: np.ndarray, cell: float) -> None:
+        """Free the places that lie on the goal, and move those just off it onto it.
+
+        Both arrays have a row for X and one for Y.
+        """
         # The points may be coarser than the lattice, so each is offered to all that it covers.
         span = math.ceil(cell / self.pitch)
-        offsets = (np.indices((span, span)).reshape(2, -1).T + 0.5) / span - 0.5
-        points = (points[:, None] + offsets * cell).reshape(-1, 2)
-        indices = np.floor(self._in_cells(points)).astype(int)
-        owners = np.ravel_multi_index(tuple(indices.T), self.cells.shape, mode="clip")
-        half = cell / span / 2
-        moves = points - self.points[owners]
+        if span > 1:
+            offsets = (np.indices((span, span)).reshape(2, 1, -1) + 0.5) / span - 0.5
+            points = (points[..., None] + offsets * cell).reshape(2, -1)
+        i, j = (
+            np.clip((values - corner) / self.pitch, 0, size - 1).astype(int)
+            for values, corner, size in zip(points, self._corner, self.cells.shape, strict=True)
+        )
+        owners, half = i * self.cells.shape[1] + j, cell / span / 2
+        moves = places.take(owners, axis=1)
+        np.subtract(points, moves, out=moves)
         moves -= np.clip(moves, -half, half)
-        lengths = np.hypot(*moves.T)
-        shortest = np.full(len(self.points), np.inf)
-        np.minimum.at(shortest, owners, lengths)
-        best = (lengths == shortest[owners]) & (lengths < 0.35 * self.pitch)
-        self.points[owners[best]] += moves[best]
-        self.cells.flat[owners[best]] = _FREE
+        squares, shortest = moves[0] ** 2 + moves[1] ** 2, np.full(self.cells.size, np.inf)
+        np.minimum.at(shortest, owners, squares)
+        best = (squares == shortest.take(owners)) & (squares < (0.35 * self.pitch) ** 2)
+        self.cells.reshape(-1)[owners[best]] = _FREE
+        moved = np.flatnonzero(best & (squares > 0))
+        places[:, owners[moved]] += moves[:, moved]
 
     @property
     def is_full(self) -> bool:
@@ -95,18 +108,24 @@ class Places:
 
         With `directions` to come along it is the deepest with a clear way, or else the nearest.
         """
-        claimed, starts = (
-            np.empty(len(positions), np.int64),
-            self._in_cells(positions),
-        )
+        claimed, starts = np.empty(len(positions), np.int64), self._in_cells(positions)
         angles = np.zeros(len(starts)) if directions is None else np.arctan2(*directions.T[::-1])
-        rays = _RAYS[: 0 if directions is None else None]
-        free = int(np.count_nonzero(self.cells == _FREE))
-        _claim(self.cells, free, starts, angles.astype(float), rays, self._depth, claimed)
+        rays, is_free = _RAYS[: 0 if directions is None else None], self.cells == _FREE
+        lattice = self.cells, _free_tiles(is_free), int(np.count_nonzero(is_free))
+        _claim(*lattice, starts, angles.astype(float), rays, self._depth, claimed)
         return claimed
 
     def release(self, claimed: np.ndarray) -> None:
         self.cells.flat[claimed[claimed >= 0]] = _FREE
+
+
+def _free_tiles(is_free: np.ndarray) -> np.ndarray:
+    """Return which tiles have only free cells. The last of each row and column never counts."""
+    side, (rows, columns) = 1 << _TILE_BITS, (size >> _TILE_BITS for size in is_free.shape)
+    strips = is_free[: rows * side].reshape(rows, side, is_free.shape[1]).all(axis=1)
+    tiles = np.zeros((rows + 1, columns + 1), bool)
+    tiles[:-1, :-1] = strips[:, : columns * side].reshape(rows, columns, side).all(axis=2)
+    return tiles
 
 
 @bare_helper
@@ -167,8 +186,20 @@ def _steps_within(x: float, dx: float, size: int) -> tuple[float, float]:
 
 
 @bare_helper
+def _steps_in_tile(x: float, pace: float, cell: int) -> float:
+    """Return a step up to which a ray is surely in a cell's tile. `pace` is its steps a cell."""
+    return ((((cell >> _TILE_BITS) + (pace > 0)) << _TILE_BITS) - x) * pace - 0.01
+
+
+@bare_helper
 def _farthest_free(
-    cells: np.ndarray, x: float, y: float, angle: float, depth: float, needed: float
+    cells: np.ndarray,
+    free_tiles: np.ndarray,
+    x: float,
+    y: float,
+    angle: float,
+    depth: float,
+    needed: float,
 ) -> tuple[int, float]:
     """Return the best free cell on a ray, and its depth in the goal less the cost of the way.
 
@@ -181,11 +212,21 @@ def _farthest_free(
     last = min(along_x[1], along_y[1], 2 * (depth + max(cells.shape)) - 1)
     if first > min(last, 2 * depth + 1):
         return found, best
-    for step in range(int(first), int(last) + 1):
+    step = int(first)
+    pace_x, pace_y = (
+        math.copysign(2 / max(abs(dx), 1e-9), dx),
+        math.copysign(2 / max(abs(dy), 1e-9), dy),
+    )
+    while step <= int(last):
         if min(inside + (last + 1 - step) / 2, depth + 0.5) - cost < needed:
             break
         i, j = math.floor(x + dx * step / 2), math.floor(y + dy * step / 2)
         within = 0 <= i < cells.shape[0] and 0 <= j < cells.shape[1]
+        if within and free_tiles[i >> _TILE_BITS, j >> _TILE_BITS]:
+            end = min(_steps_in_tile(x, pace_x, i), _steps_in_tile(y, pace_y, j), last)
+            leap = max(int(min(end - step, 2 * (depth - inside))), 0)
+            step, inside = step + leap, inside + 0.5 * leap
+            i, j = math.floor(x + dx * step / 2), math.floor(y + dy * step / 2)
         state = cells[i, j] if within else _NO_PLACE
         if state != _NO_PLACE:
             inside, cost = inside + 0.5, cost + 0.5 * _THREADING * (state == _TAKEN)
@@ -195,6 +236,7 @@ def _farthest_free(
             found, best = i * cells.shape[1] + j, inside - cost
         if inside > depth or cost > inside + 2 * _THREADING:
             break
+        step += 1
     return found, best
 
 
@@ -218,6 +260,7 @@ def _nearest_free(cells: np.ndarray, x: float, y: float) -> int:
 @bare_kernel
 def _claim(
     cells: np.ndarray,
+    free_tiles: np.ndarray,
     free: int,
     starts: np.ndarray,
     angles: np.ndarray,
@@ -228,15 +271,19 @@ def _claim(
     claimed[:] = -1
     for item in range(min(len(starts), free)):
         x, y, found, best = starts[item, 0], starts[item, 1], -1, -np.inf
-        for ray in rays:
-            aside = (1 - math.cos(ray)) / 2
+        for row in range(len(rays)):
+            ray, aside = rays[row, 0], rays[row, 1]
             needed = best / (1 - aside) if best > 0 else -np.inf
-            cell, reached = _farthest_free(cells, x, y, angles[item] + ray, depth, needed)
+            if depth + 0.5 < needed:  # So it is for all the wider rays.
+                break
+            angle = angles[item] + ray
+            cell, reached = _farthest_free(cells, free_tiles, x, y, angle, depth, needed)
             score = reached - abs(reached) * aside
             if cell >= 0 and score > best:
                 found, best = cell, score
         claimed[item] = found = found if found >= 0 else _nearest_free(cells, x, y)
-        cells[found // cells.shape[1], found % cells.shape[1]] = _TAKEN
+        i, j = found // cells.shape[1], found % cells.shape[1]
+        cells[i, j], free_tiles[i >> _TILE_BITS, j >> _TILE_BITS] = _TAKEN, False
 
 
 class Holders(NamedTuple):

@@ -40,6 +40,8 @@ _NARROWS = 5
 _NOTICED = 0.15
 #: The seconds for which an agent that enters keeps the next from its place.
 _LEAVING_TIME = 4.0
+#: The agents whose box is worth a thread.
+_RUN = 8192
 
 
 @bare_helper
@@ -69,6 +71,18 @@ def _settle(
         settle_one(floor, walker, position, slope, k)
 
 
+@bare_kernel
+def _find_corners(start: int, stop: int, position: np.ndarray, corners: np.ndarray) -> None:
+    """Write the low and the high corner, from above, of some runs of agents."""
+    for run in range(start, stop):
+        low_x, low_y, high_x, high_y = np.inf, np.inf, -np.inf, -np.inf
+        for k in range(run * _RUN, min((run + 1) * _RUN, len(position))):
+            low_x, high_x = min(low_x, position[k, 0]), max(high_x, position[k, 0])
+            low_y, high_y = min(low_y, position[k, 1]), max(high_y, position[k, 1])
+        corners[2 * run, 0], corners[2 * run, 1] = low_x, low_y
+        corners[2 * run + 1, 0], corners[2 * run + 1, 1] = high_x, high_y
+
+
 class Guidance(NamedTuple):
     """What each of n agents is told, as float32."""
 
@@ -89,13 +103,23 @@ class Routes:
         turnover = (
             min(_LEAVING_TIME / settings["enter_time"], 0.99) if settings["enter_time"] else 1
         )
-        places = Places(terrain, count, length, settings["seed"])
-        agents.position[:], origins = places.fill(starts, regions, turnover)
-        self.settle(agents)
-
         self._matrices = areas.goal_matrices(first, first.job.first_frame)
         self._fields: dict[int, np.ndarray] = {}
         self._forget(first, first.job.first_frame)
+        places = Places(terrain, count, length, settings["seed"])
+        origins = np.empty(count, int)
+
+        def start(low: int, high: int) -> None:
+            """Place the agents, and march each goal's field. Each is mostly one thread's work."""
+            for task in range(low, high):
+                if task:
+                    self._field(task - 1)
+                else:
+                    agents.position[:], origins[:] = places.fill(starts, regions, turnover)
+
+        parallel(start, 1 if self._has_leader else 1 + len(self._goals), grain=1)
+        self.settle(agents)
+
         #: (n,) int32: each agent's goal, or -1. A leader is goal 0.
         self.goal = np.full(count, 0 if self._goals else -1, np.int32)
         #: (n, 2): the mirror image of its start for an agent that starts on a goal, else NaN.
@@ -110,7 +134,7 @@ class Routes:
         self._bound = {
             int(g): np.flatnonzero(self.goal == g) for g in np.unique(self.goal) if g >= 0
         }
-        self._fields = {goal: field for goal, field in self._fields.items() if goal in self._bound}
+        self._fields = {goal: self._fields[goal] for goal in self._bound if goal in self._fields}
         #: (n,) bool: those who have had no way to their goal or leader at any time so far.
         self.barred = self.goal >= 0
         self._starts = agents.position.copy()
@@ -184,8 +208,9 @@ class Routes:
         """Return the guidance at the frame `now`."""
         self._matrices, position = areas.goal_matrices(inputs, now), agents.position
         centres = self.goal_centres
-        ends = [(column.min(), column.max()) for column in position.T[:2]]
-        if self._terrain.follow(inputs, np.vstack([np.transpose(ends), centres[:, :2]])):
+        runs = -(-len(position) // _RUN)
+        parallel(_find_corners, runs, position, corners := np.empty((2 * runs, 2)), grain=1)
+        if self._terrain.follow(inputs, np.concatenate([corners, centres[:, :2]])):
             self._forget(inputs, now)
             self._unbar()
         elif now >= self._next_look:
@@ -250,18 +275,23 @@ class Routes:
     def _read(
         self, goal: int, position: np.ndarray, chosen: np.ndarray, way: Guidance | None = None
     ) -> Guidance:
-        """Fill in the chosen agents' rows from a goal's field, which is solved when first read."""
-        terrain, count = self._terrain, len(position)
+        """Fill in the chosen agents' rows from a goal's field."""
+        count, grid = len(position), self._terrain.grid
+        way = way or Guidance(np.empty((count, 2), np.float32), np.empty(count, np.float32))
+        chosen = np.asarray(chosen, np.int64)
+        tables = grid, self._field(goal), position, chosen, way.distance, way.direction
+        parallel(marching.read, len(chosen), *tables, grain=512)
+        return way
+
+    def _field(self, goal: int) -> np.ndarray:
+        """Return a goal's field, which is solved when it is first needed."""
         if goal not in self._fields:
+            terrain = self._terrain
             cost = terrain.cost + self._jam
             cost[self._covered] += _SHUT_COST
             region = terrain.locate_goal(self._goals[goal], self._solved_for[goal])
             self._fields[goal] = marching.march(terrain.grid, cost, region)
-        way = way or Guidance(np.empty((count, 2), np.float32), np.empty(count, np.float32))
-        chosen = np.asarray(chosen, np.int64)
-        tables = terrain.grid, self._fields[goal], position, chosen, way.distance, way.direction
-        parallel(marching.read, len(chosen), *tables, grain=512)
-        return way
+        return self._fields[goal]
 
     def _period(self, least: float, inputs: Chunk) -> float:
         """Return the frames until the fields may be solved again."""
@@ -309,22 +339,22 @@ class Routes:
         """Raise the cost where agents are held up on their way."""
         self._next_count = now + self._period(_JAM_PERIOD, inputs)
         terrain, settings = self._terrain, inputs.settings_at(now)
-        usual = agents.pace * settings["speed"] if settings["speed"] else agents.walk_speed
+        room = self.walls(agents.position)[0] / (_NARROWS * terrain.walker.height)
+        who = np.flatnonzero(agents.present & (room < 2))
+        who = who[(way.distance[who] > 2 * terrain.walker.height) & (agents.fear[who] < 0.1)]
+        walk = agents.walk_speed[who]
+        usual = agents.pace[who] * settings["speed"] if settings["speed"] else walk
         wished = usual * settings["pace"]
-        progress = dot(agents.velocity, way.direction)
+        progress = dot(agents.velocity[who], way.direction[who])
         delay = np.clip((wished - progress) / np.maximum(wished, 1e-6), 0, 1)
         # One who slows from a run is hardly in the way, and runners cannot turn sharply.
-        delay **= np.clip(wished / np.maximum(agents.walk_speed, 1e-6), 1, 4)
-        is_held = agents.present & (delay > 0) & (way.distance > 2 * terrain.walker.height)
-        is_held &= agents.fear < 0.1
+        delay **= np.clip(wished / np.maximum(walk, 1e-6), 1, 4)
         footprint = 4 * agents.radius * (agents.radius + agents.half_length)
-        held = agents.position.compress(is_held, axis=0)
-        room = self.walls(held)[0] / (_NARROWS * terrain.walker.height)
-        weights = _JAM_COST * (delay * footprint)[is_held] * np.clip(2 - room, 0, 1)
-        reach = _JAM_REACH * float(np.sqrt(footprint.max()))
+        weights = _JAM_COST * (delay * footprint[who]) * np.clip(2 - room[who], 0, 1)
         if not weights.any() and not self._jam.any():
             return
-        jam = crowding.density(terrain.grid, held, weights, reach)
+        held, reach = weights > 0, _JAM_REACH * float(np.sqrt(footprint.max()))
+        jam = crowding.density(terrain.grid, agents.position[who[held]], weights[held], reach)
         jam = _JAM_MEMORY * self._jam + (1 - _JAM_MEMORY) * jam
         if np.abs(jam - self._jam).max(initial=0) > _NOTICED:
             self._jam, self._fields = jam, {}

@@ -44,12 +44,14 @@ def _keep_apart(
             break
         point, own = (places[k + before], k + before) if k < 0 else (points[k], count)
         i, j, is_clear = math.floor(point[0] / distance), math.floor(point[1] / distance), True
-        for near in range(9 if k >= 0 else 0):
-            other = heads[(i + near % 3 - 1 + (j + near // 3 - 1) * 92821) & mask]
+        near = 0 if k >= 0 else 9
+        while near < 9 and is_clear:  # Its own cell comes first, as the likeliest to be taken.
+            other = heads[(i + (near + 1) % 3 - 1 + (j + (near // 3 + 1) % 3 - 1) * 92821) & mask]
             while other >= 0 and is_clear:
                 gap = (places[other, 0] - point[0]) ** 2 + (places[other, 1] - point[1]) ** 2
                 is_clear = gap >= distance * distance or abs(places[other, 2] - point[2]) > height
                 other = chain[other]
+            near += 1
         if is_clear:
             slot = (i + j * 92821) & mask
             chain[own], heads[slot] = heads[slot], own
@@ -66,6 +68,8 @@ class Places:
         self._terrain, self._length = terrain, length
         self._random = np.random.default_rng([seed, 32])
         self._places, self._areas, self._count = np.zeros((count, 3)), np.zeros(count, int), 0
+        #: The last region that was stood on, and its height in each column of the grid.
+        self._floor: tuple[Region, np.ndarray] | None = None
 
     def fill(
         self, areas: list[Area], regions: list[Region], turnover: float
@@ -98,7 +102,7 @@ class Places:
         else:  # Neighbours get close ids, and so read the same parts of the grid in turn.
             x, y, _ = self._places.T
             chosen = np.lexsort((x, y // (_BAND * self._length)))
-        return self._places[chosen], self._areas[chosen]
+        return self._places.take(chosen, axis=0), self._areas[chosen]
 
     def _in_turn(self, shares: np.ndarray) -> np.ndarray:
         """Return the places in a random order, over and over where an area has too few."""
@@ -119,11 +123,13 @@ class Places:
         """Return those of some points that have room in a region, at the height of its floor."""
         grid = self._terrain.grid
         x, y, cell, nx, ny = grid.lattice
-        heights = np.full(nx * ny + 2, np.nan, np.float32)  # The ends are for points off the grid.
-        heights[grid.column[region.nodes] + 1] = grid.z[region.nodes]
+        if not self._floor or self._floor[0] is not region:
+            # The ends are for points off the grid.
+            self._floor = region, np.full(nx * ny + 2, np.nan, np.float32)
+            self._floor[1][grid.column.take(region.nodes) + 1] = grid.z.take(region.nodes)
         columns = np.rint((points[:, 1] - y) / cell) * nx + np.rint((points[:, 0] - x) / cell)
         points = np.array(points, float)
-        points[:, 2] = z = heights.take(columns.astype(np.int64) + 1, mode="clip")
+        points[:, 2] = z = self._floor[1].take(columns.astype(np.int64) + 1, mode="clip")
         points = points.compress(~np.isnan(z), axis=0)
         return self._clear_of_walls(points)
 

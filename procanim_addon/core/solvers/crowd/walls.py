@@ -52,6 +52,8 @@ class Walls:
 
     def follow_movers(self, inputs: Chunk, frame: int, now: float, h: float) -> None:
         """Find where the moving colliders will be, `h` seconds after the frame `now`."""
+        if not len(self._used[0]):
+            return
         chosen = [
             np.flatnonzero(used & ~member.routes.fixed)
             for used, member in zip(self._used, self._members, strict=True)

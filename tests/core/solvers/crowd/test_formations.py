@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from procanim_addon.core.solvers.crowd import areas
+from procanim_addon.core.solvers.crowd import places as places_module
 from procanim_addon.core.solvers.crowd.places import Places
 from support.route_rig import CrowdScene, pose
 from support.steering_rig import Run, area, closest
@@ -18,6 +19,23 @@ def test_places_show_no_rows_and_keep_their_distance():
     assert np.abs(free - 9.9).max() < 10
     # The Bragg peak of rows: 1 for a lattice, and about 0 for a liquid.
     assert np.abs(np.exp(2j * np.pi * free / places.pitch).mean(axis=0)).max() < 0.15
+
+
+def test_rays_that_leap_over_free_tiles_claim_the_same_places(monkeypatch):
+    points = np.indices((90, 70)).reshape(2, -1).T.astype(float)
+    points = points[np.hypot(*(points - 40).T) > 6]
+    random = np.random.default_rng(0)
+    starts, directions = random.uniform(-20, 110, (1500, 2)), random.normal(size=(1500, 2))
+    directions[:400] = np.tile([(1, 0), (0, 1), (-1, 0), (0, -1)], (100, 1))
+
+    def claimed():
+        places = Places(points, 1.0, 3000, (0.5, 1.0), 0)
+        return np.r_[tuple(places.claim(starts[k::3], directions[k::3]) for k in range(3))]
+
+    leaping, free_tiles = claimed(), places_module._free_tiles
+    assert free_tiles(Places(points, 1.0, 3000, (0.5, 1.0), 0).cells > 0).sum() > 10
+    monkeypatch.setattr(places_module, "_free_tiles", lambda free: free_tiles(free & False))
+    assert np.array_equal(leaping, claimed())
 
 
 def test_followers_drift_among_each_other_and_fall_in_behind_a_leader_who_turns():
