@@ -25,9 +25,11 @@ from .output import publishing, render
 from .simulation import (
     bake_operators,
     cache,
+    cache_line,
     live,
     menus,
     panels,
+    playhead,
     running,
     setup_operators,
     status_cache,
@@ -79,7 +81,7 @@ def register() -> None:
                 bpy.utils.register_class(cls)
                 undo.callback(bpy.utils.unregister_class, cls)
         own = [module for module in kinds.modules() if hasattr(module, "register")]
-        drawing = menus, *own, outline, curve_panels, render
+        drawing = menus, *own, outline, cache_line, playhead, curve_panels, render
         for module in (
             preferences,
             handlers,

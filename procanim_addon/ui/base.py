@@ -11,6 +11,7 @@ import bpy
 from .. import api
 from ..blender.scene import simulation
 from .simulation import running, status_cache
+from .simulation.selection import subject
 
 #: Of a row's width, what Blender gives the label beside a property.
 _LABEL_SHARE = 0.37
@@ -59,13 +60,14 @@ class InBackground(Operator):
 class OnSimulation(Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return simulation.is_simulation(context.object)
+        return simulation.is_simulation(subject(context))
 
 
 class Panel:
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "ProcAnim"
+    bl_order = 2  # After the scene's panel, and after a `HelperPanel`.
     layout: Any
     #: Its page in docs/, as NAME or NAME#ANCHOR.
     manual_page: str
@@ -74,6 +76,12 @@ class Panel:
         # Faint in a sub-panel, since a dozen of those stand in a column.
         self.layout.active = not getattr(self, "bl_parent_id", "")
         manual_button(self.layout, self.manual_page)
+
+
+class HelperPanel(Panel):
+    """The active helper's own settings, which its simulation's panel must not push out of view."""
+
+    bl_order = 1
 
 
 def manual_button(layout: bpy.types.UILayout, page: str, text: str = "") -> None:

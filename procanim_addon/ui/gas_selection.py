@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bpy.types import Context, Object, Scene
 
 from ..blender.scene import simulation
+from .simulation.selection import subject
 
 
 class Role(NamedTuple):
@@ -21,13 +22,15 @@ class Role(NamedTuple):
     unfit: Callable[[Object], object]
 
     def gas(self, context: Context) -> Object | None:
-        """Return the gas that is active, selected, uses the active object, or is the only one."""
+        """Return the gas that is active, selected, has the active helper, or is the only one."""
         if self.is_gas(context.object):
             return context.object
         found = self.gases(context.scene)
         selected = [obj for obj in found if obj.select_get()]
         using = self.users(context.object, context.scene) if context.object else []
-        return next((group[0] for group in (selected, using, found) if len(group) == 1), None)
+        helped = [obj for obj in found if obj == subject(context)]
+        groups = selected, using, helped, found
+        return next((group[0] for group in groups if len(group) == 1), None)
 
     def candidates(self, context: Context) -> list[Object]:
         """Return the selected objects that Use Selected would give this role."""

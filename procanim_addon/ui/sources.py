@@ -15,6 +15,7 @@ from ..blender.scene.captions import caption
 from ..core.physics.fire.sources.layout import SETTINGS
 from .base import (
     PASSED,
+    HelperPanel,
     Operator,
     Panel,
     declare,
@@ -26,6 +27,7 @@ from .base import (
     select_only,
 )
 from .gas_selection import Role
+from .simulation.selection import is_helper, subject
 
 #: A new empty's radius, as a share of the domain's least side.
 _RADIUS = 0.06
@@ -106,7 +108,7 @@ class PROCANIM_PT_sources(Panel, bpy.types.Panel):
         return sources.is_marked(context.object) or bool(sources.gases(context.scene))
 
     def draw(self, context: Context) -> None:
-        row, obj = self.layout.row(align=True), context.object
+        row, obj = self.layout.row(align=True), subject(context)
         row.operator("procanim.add_source", icon="ADD")
         row.operator("procanim.make_source")
         if sources.takes_sources(obj):
@@ -115,8 +117,27 @@ class PROCANIM_PT_sources(Panel, bpy.types.Panel):
                 row = column.row()
                 link(row, source, _icon(source))
                 remove_button(row, "procanim.remove_source", source)
-        elif obj and ((using := sources.users(obj, context.scene)) or sources.is_marked(obj)):
-            _draw_source(self.layout.box(), context, using)
+        elif not is_helper(context) and _is_source(context):
+            _draw_source(self.layout.box(), context)
+
+
+class PROCANIM_PT_source(HelperPanel, bpy.types.Panel):
+    """A source that is itself a simulation has these under Sources, below its own panel."""
+
+    bl_label = "Source"
+    manual_page = PROCANIM_PT_sources.manual_page
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return is_helper(context) and _is_source(context)
+
+    def draw(self, context: Context) -> None:
+        _draw_source(self.layout, context)
+
+
+def _is_source(context: Context) -> bool:
+    obj = context.object
+    return sources.is_marked(obj) or bool(obj and sources.users(obj, context.scene))
 
 
 def _icon(source: Object) -> str:
@@ -152,8 +173,9 @@ def _draw_settings(layout: UILayout, context: Context, group: str) -> None:
         column.prop(obj, "empty_display_size", text="Radius")
 
 
-def _draw_source(layout: UILayout, context: Context, using: list[Object]) -> None:
+def _draw_source(layout: UILayout, context: Context) -> None:
     obj, row = context.object, layout.row()
+    using = sources.users(obj, context.scene)
     row.label(text=obj.name, icon=_icon(obj))
     remove_button(row, "procanim.remove_source", obj)
     if sources.is_marked(obj):
@@ -168,23 +190,31 @@ def _draw_source(layout: UILayout, context: Context, using: list[Object]) -> Non
         paragraph(layout, context, "No smoke or explosion uses it. Use Selected adds it to one.")
 
 
-def _group_panel(group: str) -> type:
+def _group_panel(parent: type, group: str) -> type:
     """Make the sub-panel for one group of the selected source's settings."""
+
+    def poll(_: type, context: Context) -> bool:
+        is_here = is_helper(context) == issubclass(parent, HelperPanel)
+        return is_here and sources.is_marked(context.object)
+
     members = {
         "bl_label": group,
-        "bl_parent_id": PROCANIM_PT_sources.__name__,
+        "bl_parent_id": parent.__name__,
         "bl_options": {"DEFAULT_CLOSED"},
         "manual_page": "sources#what-it-gives",
-        "poll": classmethod(lambda _, context: sources.is_marked(context.object)),
+        "poll": classmethod(poll),
         "draw": lambda self, context: _draw_settings(self.layout, context, group),
     }
-    return type(f"PROCANIM_PT_source_{group.lower()}", (Panel, bpy.types.Panel), members)
+    return type(f"{parent.__name__}_{group.lower()}", (Panel, bpy.types.Panel), members)
 
+
+_PANELS = PROCANIM_PT_source, PROCANIM_PT_sources
+_GROUPS = dict.fromkeys(setting.group for setting in SETTINGS.values() if setting.group)
 
 CLASSES = (
     PROCANIM_OT_add_source,
     PROCANIM_OT_make_source,
     PROCANIM_OT_remove_source,
-    PROCANIM_PT_sources,
-    *map(_group_panel, dict.fromkeys(s.group for s in SETTINGS.values() if s.group)),
+    *_PANELS,
+    *(_group_panel(parent, group) for parent in _PANELS for group in _GROUPS),
 )

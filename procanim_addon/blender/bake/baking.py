@@ -143,6 +143,15 @@ class BakeRun(Run):
         return [share.uid for share in self._shares]
 
     @property
+    def frames(self) -> range:
+        return range(self._manifest.frame_start, self._manifest.frame_end + 1)
+
+    @property
+    def finished_frames(self) -> range:
+        """The frames that all members could play at the last poll."""
+        return self.frames[: min(share.manifest.finished for share in self._shares)]
+
+    @property
     def _bake(self) -> Bake:
         """The first member's bake, which holds the job and the checkpoint."""
         return self._shares[0].bake

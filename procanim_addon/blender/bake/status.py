@@ -43,9 +43,13 @@ class Status:
 
 
 def frames_done(bake: Bake, manifest: Manifest) -> int:
-    """Count the finished frames that are still on disk, mostly by file sizes."""
+    return len(frames_on_disk(bake, manifest))
+
+
+def frames_on_disk(bake: Bake, manifest: Manifest) -> set[int]:
+    """Return the finished frames that are still on disk, going mostly by file sizes."""
     if not bake.has_statics(manifest):
-        return 0  # No frame plays without them.
+        return set()  # No frame plays without them.
     sizes = bake.sizes()
     done = set(manifest.frames[: manifest.finished])
     for stem in manifest.stems():
@@ -53,7 +57,7 @@ def frames_done(bake: Bake, manifest: Manifest) -> int:
         # Files can differ in length, so only the odd ones out are opened.
         usual = max(by_frame.values(), default=0)
         done = {f for f, n in by_frame.items() if n and (n == usual or bake.has_frame(manifest, f))}
-    return len(done)
+    return done
 
 
 def is_whole(bake: Bake | None) -> bool:

@@ -94,3 +94,6 @@ class FireHooks(PanelHooks):
 
     def parts(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         return sources.of(obj)
+
+    def helpers(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        return [*volume.of(obj), *firelight.of(obj)]

@@ -23,7 +23,7 @@ _Answer = TypeVar("_Answer")
 
 
 class Sidebar(Protocol):
-    """The sidebar as it is being drawn, for the active simulation `obj`."""
+    """The sidebar as it is being drawn, for the simulation `obj`. A helper may be active."""
 
     context: bpy.types.Context
     obj: bpy.types.Object
@@ -122,6 +122,10 @@ class PanelHooks:
 
     def parts(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
         """Return the other objects that hold settings of this simulation, for a wedge to vary."""
+        return []
+
+    def helpers(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        """Return the objects that show its panel when selected, beyond those in its settings."""
         return []
 
 

@@ -1,13 +1,16 @@
-"""How the Time Offset and Speed of one simulation affect another that reads its bake."""
+"""How a simulation's Time Offset and Speed affect when its frames show, and those that read it."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import bpy
+import numpy as np
 
-from ..base import compat, dependencies
+from ..base import compat, dependencies, timeline
 from ..base.digests import keys_digest
+from ..base.scenes import scene_of
 from ..nodes import playback
 from . import simulation
 
@@ -43,6 +46,21 @@ def relative(obj: bpy.types.Object, source: bpy.types.Object) -> list[Any]:
 def are_in_step(obj: bpy.types.Object, other: bpy.types.Object) -> bool:
     """Return whether two simulations always show the same frame of their bakes."""
     return not (relative(obj, other) or relative(other, obj))
+
+
+def spans_showing(obj: bpy.types.Object, frames: Iterable[int]) -> list[tuple[int, int]]:
+    """Return the first and last frames of the keys between which these frames of its bake show."""
+    times, timing = np.array(sorted(frames), int), timing_of(obj)
+    if len(times) and timing not in ([], [0, 1]):
+        first, last = timeline.span(scene_of(obj))
+        wanted, times = times, np.arange(first, last + 1)
+        if all(isinstance(value, float) for value in timing):
+            shown = playback.frame_shown(obj, first) + timing[1] * (times - first)
+        else:
+            shown = np.array([playback.frame_shown(obj, time) for time in times.tolist()])
+        times = times[np.isin(np.floor(shown + 0.5), wanted)]
+    runs = np.split(times, np.flatnonzero(np.diff(times) > 1) + 1)
+    return [(int(run[0]), int(run[-1])) for run in runs if len(run)]
 
 
 def fault(source: bpy.types.Object) -> str:

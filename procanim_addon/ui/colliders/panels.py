@@ -8,7 +8,8 @@ from ...blender.bake import collider_previews
 from ...blender.scene import colliders
 from ...core.base.errors import sentence
 from ...core.physics.colliders.settings import SETTINGS
-from ..base import Panel, paragraph
+from ..base import HelperPanel, Panel, paragraph
+from ..simulation.selection import is_helper
 
 
 class PROCANIM_PT_colliders(Panel, bpy.types.Panel):
@@ -20,12 +21,25 @@ class PROCANIM_PT_colliders(Panel, bpy.types.Panel):
         row.operator("procanim.add_collider", icon="MOD_PHYSICS")
         row.operator("procanim.add_collection_collider", text="", icon="OUTLINER_COLLECTION")
         active = colliders.of_object(context.object) if context.object else None
-        if active:
+        if active and not is_helper(context):
             _draw_owner(self.layout.box(), context, active.owner, active.obj)
         if colliders.is_marked(context.collection) and not (
             active and active.owner == context.collection
         ):
             _draw_owner(self.layout.box(), context, context.collection, None)
+
+
+class PROCANIM_PT_collider(HelperPanel, bpy.types.Panel):
+    bl_label = "Collider"
+    manual_page = "colliders"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return is_helper(context) and colliders.of_object(context.object) is not None
+
+    def draw(self, context: bpy.types.Context) -> None:
+        if active := colliders.of_object(context.object):
+            _draw_owner(self.layout, context, active.owner, active.obj)
 
 
 def _draw_owner(
@@ -58,4 +72,4 @@ def _draw_owner(
         paragraph(layout, context, sentence(preview.error), alert=True)
 
 
-CLASSES = (PROCANIM_PT_colliders,)
+CLASSES = (PROCANIM_PT_collider, PROCANIM_PT_colliders)

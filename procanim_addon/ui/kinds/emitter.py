@@ -13,6 +13,7 @@ from ...blender.scene import simulation
 from ...blender.scene.products import has_baked_surface
 from ...blender.scene.roles import WITH_FACES
 from ..base import PASSED, OnSimulation, Operator, declare, select_only
+from ..simulation.selection import subject
 
 
 class PROCANIM_OT_emit_from_mesh(Operator, bpy.types.Operator):
@@ -103,7 +104,7 @@ class PROCANIM_OT_make_grains(OnSimulation, bpy.types.Operator):
         return MATERIALS[properties.material].description if properties.material else ""
 
     def run(self, context: bpy.types.Context) -> None:
-        api.make_grains(context.object, self.material)
+        api.make_grains(subject(context), self.material)
 
 
 class PROCANIM_OT_add_grain_floor(OnSimulation, bpy.types.Operator):
@@ -114,7 +115,7 @@ class PROCANIM_OT_add_grain_floor(OnSimulation, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        grain_floor.add(context.object)
+        grain_floor.add(subject(context))
 
 
 class PROCANIM_OT_allow_transparency(Operator, bpy.types.Operator):

@@ -10,8 +10,19 @@ from ...blender.fire import domain, look
 from ...blender.kinds.explosion import charges
 from ...blender.scene import simulation
 from ...core.solvers.explosion.charges_layout import SETTINGS
-from ..base import PASSED, Operator, Panel, declare, link, paragraph, remove_button, select_only
+from ..base import (
+    PASSED,
+    HelperPanel,
+    Operator,
+    Panel,
+    declare,
+    link,
+    paragraph,
+    remove_button,
+    select_only,
+)
 from ..gas_selection import Role
+from ..simulation.selection import is_helper, subject
 
 _UID = IntProperty(options=PASSED)
 _CHARGES = Role(
@@ -129,7 +140,7 @@ class PROCANIM_PT_charges(Panel, bpy.types.Panel):
         return charges.is_marked(context.object) or bool(charges.explosions(context.scene))
 
     def draw(self, context: bpy.types.Context) -> None:
-        row, obj = self.layout.row(align=True), context.object
+        row, obj = self.layout.row(align=True), subject(context)
         row.operator("procanim.add_charge", icon="ADD")
         row.operator("procanim.make_charge")
         if charges.is_explosion(obj):
@@ -139,8 +150,20 @@ class PROCANIM_PT_charges(Panel, bpy.types.Panel):
                 link(row, charge, "SPHERE")
                 remove_button(row, "procanim.remove_charge", charge)
             self.layout.operator("procanim.add_blast_fields", icon="FORCE_FORCE")
-        elif obj and ((using := charges.users(obj, context.scene)) or charges.is_marked(obj)):
-            _draw_charge(self.layout.box(), context, using)
+
+
+class PROCANIM_PT_charge(HelperPanel, bpy.types.Panel):
+    bl_label = "Charge"
+    manual_page = "explosion#charges"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        obj = context.object
+        is_used = is_helper(context) and bool(charges.users(obj, context.scene))
+        return is_used or charges.is_marked(obj)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        _draw_charge(self.layout, context, charges.users(context.object, context.scene))
 
 
 def _draw_charge(
@@ -177,5 +200,6 @@ CLASSES = (
     PROCANIM_OT_remove_charge,
     PROCANIM_OT_select_object,
     PROCANIM_OT_march_volumes,
+    PROCANIM_PT_charge,
     PROCANIM_PT_charges,
 )

@@ -10,6 +10,7 @@ from ... import api
 from ...blender.kinds.flock.scene_objects import add_predator
 from ...blender.scene import simulation
 from ..base import OnSimulation, Operator, declare, select_only
+from ..simulation.selection import subject
 
 
 class PROCANIM_OT_add_predator(OnSimulation, bpy.types.Operator):
@@ -19,7 +20,7 @@ class PROCANIM_OT_add_predator(OnSimulation, bpy.types.Operator):
     bl_label = "Add Predator"
 
     def run(self, context: bpy.types.Context) -> None:
-        add_predator(context.object, context.scene.cursor.location)
+        add_predator(subject(context), context.scene.cursor.location)
 
 
 @declare(
@@ -46,7 +47,7 @@ class PROCANIM_OT_import_leader(Operator, ImportHelper, bpy.types.Operator):
         leader = api.import_leader(
             self.filepath, self.loops, self.up, lambda note: self.report({"WARNING"}, note)
         )
-        obj = context.object
+        obj = subject(context)
         if simulation.is_kind(obj, "flock"):
             api.update(obj, leader=leader)
         else:

@@ -19,6 +19,7 @@ from ...core.base.errors import about, sentence
 from .. import background
 from ..base import PASSED, InBackground, OnSimulation, Panel, declare, paragraph
 from ..simulation import running, status_cache
+from ..simulation.selection import subject
 
 _PUBLISH, _PACK = "publish", "pack"
 
@@ -125,7 +126,7 @@ class PROCANIM_OT_play_from_cache(OnSimulation, bpy.types.Operator):
     bl_label = "Play from Cache"
 
     def run(self, context: bpy.types.Context) -> None:
-        api.play_from_cache(context.object)
+        api.play_from_cache(subject(context))
 
 
 class PROCANIM_OT_pack(_StartsTask, bpy.types.Operator):
@@ -167,8 +168,8 @@ class PROCANIM_OT_convert_to_keyframes(_Warns, OnSimulation, bpy.types.Operator)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         try:
-            with about(context.object.name):
-                count = keyframes.count_of(context.object)
+            with about(subject(context).name):
+                count = keyframes.count_of(subject(context))
         except api.ProcAnimError:
             return self.execute(context)  # Which reports it.
         if not keyframes.LIMIT < count <= 10 * keyframes.LIMIT:
@@ -178,7 +179,7 @@ class PROCANIM_OT_convert_to_keyframes(_Warns, OnSimulation, bpy.types.Operator)
         return context.window_manager.invoke_confirm(self, event, message=message)
 
     def run(self, context: bpy.types.Context) -> None:
-        boids = api.convert_to_keyframes(context.object, self.limit, self.warn)
+        boids = api.convert_to_keyframes(subject(context), self.limit, self.warn)
         self.report(
             {"INFO"}, f"Made {len(boids):,} objects in '{boids[0].users_collection[0].name}'"
         )
@@ -195,7 +196,7 @@ class PROCANIM_PT_publish(Panel, bpy.types.Panel):
     manual_page = "publishing"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, chosen, obj = self.layout, context.scene.procanim_publish, context.object
+        layout, chosen, obj = self.layout, context.scene.procanim_publish, subject(context)
         if library.available():
             background.draw(layout, context, _PUBLISH, "procanim.publish")
             layout.prop(chosen, "output", text="", placeholder=_default("usd") or "USD folder")

@@ -10,7 +10,8 @@ from ...blender.bake import baking, graph, memo, side_by_side
 from ...blender.scene import simulation
 from ...core.base.progress import ignore, say
 from ..base import PASSED, InBackground, OnSimulation, Operator, declare, not_rendering
-from . import running
+from . import playhead, running
+from .selection import subject
 
 
 class _Baking(InBackground):
@@ -34,7 +35,9 @@ class PROCANIM_OT_bake(_Baking, bpy.types.Operator):
         return "Continue the unfinished bake" if properties.resume else ""
 
     def run(self, context: bpy.types.Context) -> None:
-        (running.start_bake if self.clicked else api.bake)(context.object, self.resume)
+        (running.start_bake if self.clicked else api.bake)(subject(context), self.resume)
+        if self.clicked:
+            playhead.start()
 
 
 class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
@@ -59,6 +62,7 @@ class PROCANIM_OT_bake_all(_Baking, bpy.types.Operator):
             self.report({"INFO"}, "Nothing needs baking")
         elif self.clicked:  # Queued, so that one refusal does not hold up the others.
             running.queue_if_needed(due)
+            playhead.start()
         else:
             graph.require_acyclic(due)
             side_by_side.bake(graph.in_order(due), running.plan_if_needed, ignore, say)
@@ -73,7 +77,18 @@ class PROCANIM_OT_cancel(Operator, bpy.types.Operator):
     bl_options = set()
 
     def run(self, context: bpy.types.Context) -> None:
-        running.cancel_bakes(None if self.all else context.object)
+        running.cancel_bakes(None if self.all else subject(context))
+
+
+class PROCANIM_OT_follow_bake(Operator, bpy.types.Operator):
+    """Show the newest frame while baking. Scrubbing or playing gives the playhead back to you"""
+
+    bl_idname = "procanim.follow_bake"
+    bl_label = "Follow the Bake"
+    bl_options = set()
+
+    def run(self, context: bpy.types.Context) -> None:
+        playhead.follow(not playhead.is_following())
 
 
 @declare(all=BoolProperty(name="All", options=PASSED))
@@ -95,10 +110,10 @@ class PROCANIM_OT_free(Operator, bpy.types.Operator):
         )
 
     def run(self, context: bpy.types.Context) -> None:
-        if not self.all and context.object is None:
+        if not self.all and subject(context) is None:
             raise api.InputError("Select the simulation to free.")
-        running.cancel_bakes(None if self.all else context.object)
-        api.free(None if self.all else context.object, lambda text: self.report({"INFO"}, text))
+        running.cancel_bakes(None if self.all else subject(context))
+        api.free(None if self.all else subject(context), lambda text: self.report({"INFO"}, text))
 
 
 class PROCANIM_OT_restore(OnSimulation, bpy.types.Operator):
@@ -109,13 +124,14 @@ class PROCANIM_OT_restore(OnSimulation, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        api.restore(context.object)
+        api.restore(subject(context))
 
 
 CLASSES = (
     PROCANIM_OT_bake,
     PROCANIM_OT_bake_all,
     PROCANIM_OT_cancel,
+    PROCANIM_OT_follow_bake,
     PROCANIM_OT_free,
     PROCANIM_OT_restore,
 )

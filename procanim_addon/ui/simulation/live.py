@@ -9,6 +9,7 @@ from ...blender.bake.preview import live
 from ...blender.scene import simulation
 from ...core.base.errors import sentence
 from ..base import OnSimulation, paragraph
+from .selection import subject
 
 
 class PROCANIM_OT_live(OnSimulation, bpy.types.Operator):
@@ -19,7 +20,7 @@ class PROCANIM_OT_live(OnSimulation, bpy.types.Operator):
     bl_options = set()
 
     def run(self, context: bpy.types.Context) -> None:
-        api.set_live(context.object, not api.is_live(context.object))
+        api.set_live(subject(context), not api.is_live(subject(context)))
 
 
 def draw_button(row: bpy.types.UILayout, obj: bpy.types.Object) -> None:
@@ -43,7 +44,7 @@ def draw_state(
         state = "catching up…"
     else:
         state = "playing a preview" if session.shown else "playing the full bake"
-    column.label(text=f"{'Live' if obj == context.object else obj.name}: {state}", icon="REC")
+    column.label(text=f"{'Live' if obj == subject(context) else obj.name}: {state}", icon="REC")
     if session.error:
         paragraph(column, context, sentence(session.error), alert=True)
     elif session.shown and session.shown.lowered:
@@ -54,7 +55,7 @@ def draw_state(
 
 def draw_others(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
     """Draw other objects' previews, since a leader or a collider is selected while it is moved."""
-    own = live.session_of(context.object) if context.object else None
+    own = live.session_of(subject(context)) if subject(context) else None
     for uid, session in live.sessions.items():
         obj = simulation.by_uid(context.scene.objects, uid)
         if obj and session is not own:

@@ -9,6 +9,7 @@ from ...blender.kinds import panel_hooks
 from ...core.pipeline import presets
 from ...core.solvers.registry import KINDS
 from ..base import OnSimulation, manual_button
+from .selection import subject
 
 _COLUMN_ROWS = 12
 
@@ -74,7 +75,7 @@ class PROCANIM_PT_presets(bpy.types.Panel):
     def draw(self, context: bpy.types.Context) -> None:
         column = self.layout.column(align=True)
         for name, path in presets.paths(
-            user_folders.presets(), context.object.procanim.kind
+            user_folders.presets(), subject(context).procanim.kind
         ).items():
             row = column.row(align=True)
             row.operator("procanim.apply_preset", text=_title(name)).preset = name

@@ -33,7 +33,8 @@ from ..base import (
     progress_bar,
 )
 from ..manual import group_page
-from . import cache, live, running, status_cache, takes
+from . import cache, live, playhead, running, status_cache, takes
+from .selection import subject
 
 Layout: TypeAlias = bpy.types.UILayout
 _Answer = TypeVar("_Answer")
@@ -55,7 +56,7 @@ class _Sidebar:
     """The `panel_hooks.Sidebar` that a kind's hooks are given."""
 
     def __init__(self, context: bpy.types.Context) -> None:
-        self.context, self.obj = context, context.object
+        self.context, self.obj = context, subject(context)
 
     def paragraph(self, layout: Layout, text: str, alert: bool = False) -> None:
         paragraph(layout, self.context, text, alert)
@@ -69,6 +70,7 @@ class _Sidebar:
 
 class PROCANIM_PT_scene(Panel, bpy.types.Panel):
     bl_label = "ProcAnim"
+    bl_order = 0
 
     def draw_header_preset(self, _: bpy.types.Context) -> None:
         # In the header, so that no button moves when it goes.
@@ -100,11 +102,13 @@ class PROCANIM_PT_scene(Panel, bpy.types.Panel):
         row.operator("procanim.free", text="Free All").all = True
 
         # The active simulation has its own panel for these.
-        active = context.object.session_uid if context.object else None
+        active = subject(context).session_uid if subject(context) else None
         for run in baking.runs():
             if active not in run.uids:
                 layout.label(text=", ".join(run.names))
-                progress_bar(layout, run.progress())
+                row = layout.row(align=True)
+                progress_bar(row, run.progress())
+                _draw_follow_button(row, run)
         for uid, error in running.errors.items():
             if uid != active and simulation.by_uid(context.scene.objects, uid):
                 takes.draw_error(layout, context, error)
@@ -119,17 +123,17 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
         return OnSimulation.poll(context)
 
     def draw_header(self, context: bpy.types.Context) -> None:
-        self.layout.label(text=context.object.name)
+        self.layout.label(text=subject(context).name)
 
     def draw_header_preset(self, context: bpy.types.Context) -> None:
         self.layout.emboss = "NONE"
         row = self.layout.row(align=True)
-        manual_button(row, context.object.procanim.kind)
+        manual_button(row, subject(context).procanim.kind)
         row.popover("PROCANIM_PT_presets", text="", icon="PRESET")
         row.operator("procanim.remove", text="", icon="X")
 
     def draw(self, context: bpy.types.Context) -> None:
-        obj = context.object
+        obj = subject(context)
         try:
             state = status_cache.status(obj)
         except api.ProcAnimError as error:
@@ -150,6 +154,12 @@ class PROCANIM_PT_simulation(Panel, bpy.types.Panel):
         _draw_settings(self.layout, context, "")
 
 
+def _draw_follow_button(row: Layout, run: baking.BakeRun) -> None:
+    if not run.edits_file:  # Else it has no frame to show until it ends.
+        on = playhead.is_following()
+        row.operator("procanim.follow_bake", text="", icon="NEXT_KEYFRAME", depress=on)
+
+
 def _draw_bake_button(layout: Layout, obj: bpy.types.Object, state: api.Status) -> None:
     row = layout.row(align=True)
     row.scale_y = 1.5
@@ -157,6 +167,7 @@ def _draw_bake_button(layout: Layout, obj: bpy.types.Object, state: api.Status) 
     if run or obj.session_uid in running.queue:
         if run and not run.cancelled:
             progress_bar(row, run.progress())
+            _draw_follow_button(row, run)
         else:
             row.label(text="Cancelling…" if run else "Waiting…", icon="TIME")
         row.operator("procanim.cancel", text="", icon="X")
@@ -172,7 +183,7 @@ def _draw_bake_button(layout: Layout, obj: bpy.types.Object, state: api.Status) 
 
 
 def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -> None:
-    obj = context.object
+    obj = subject(context)
     column = layout.box().column(align=True)
     row = column.row()
     row.alert = state.state == states.CACHE_MISSING and adapters.result_of(obj).plays_from_cache
@@ -217,7 +228,7 @@ def _draw_state(layout: Layout, context: bpy.types.Context, state: api.Status) -
 
 
 def _draw_notices(layout: Layout, context: bpy.types.Context) -> None:
-    obj = context.object
+    obj = subject(context)
     for notice in (*adapters.notices(obj), *status_cache.cached(groups.notices, obj)):
         paragraph(layout.box(), context, notice)
     panel_hooks.of(obj).draw_extras(layout, _Sidebar(context))
@@ -234,7 +245,8 @@ def _applies(obj: bpy.types.Object, setting: Setting) -> bool:
 
 
 def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> None:
-    obj, hooks = context.object, panel_hooks.of(context.object)
+    obj = subject(context)
+    hooks = panel_hooks.of(obj)
     if hooks.draw_group(layout, _Sidebar(context), group):
         return
     column = layout.column()
@@ -246,7 +258,8 @@ def _draw_settings(layout: Layout, context: bpy.types.Context, group: str) -> No
 
 
 def _draw_setting(layout: Layout, context: bpy.types.Context, setting: Setting) -> None:
-    obj, hooks = context.object, panel_hooks.of(context.object)
+    obj = subject(context)
+    hooks = panel_hooks.of(obj)
     if setting.type in RAMPS:
         _draw_ramp(layout, obj, setting)
         return
@@ -313,9 +326,9 @@ def _sub_panel(kind: Kind, group: str) -> type:
     """Make the panel class for one group of a kind's settings."""
 
     def poll(_: type, context: bpy.types.Context) -> bool:
-        if not OnSimulation.poll(context) or context.object.procanim.kind != kind.name:
+        if not simulation.is_kind(subject(context), kind.name):
             return False
-        obj, hooks = context.object, panel_hooks.named(kind.name)
+        obj, hooks = subject(context), panel_hooks.named(kind.name)
         own = (setting for setting in kind.settings.values() if setting.group == group)
         return any(_applies(obj, setting) and not hooks.hides(obj, setting) for setting in own)
 

@@ -15,6 +15,7 @@ from ...core.pipeline import presets
 from ...core.solvers.registry import KINDS, kind_named
 from ..base import PASSED, OnSimulation, Operator, declare, select_only
 from . import running
+from .selection import subject
 
 _PRESET = StringProperty(name="Preset", options=PASSED)
 
@@ -94,7 +95,7 @@ class PROCANIM_OT_remove(OnSimulation, bpy.types.Operator):
         return OnSimulation.poll(context) and not running.render()
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        if not context.object.procanim.bake:
+        if not subject(context).procanim.bake:
             return self.execute(context)
         message = "Undo will not bring the baked frames back."
         return context.window_manager.invoke_confirm(
@@ -102,9 +103,10 @@ class PROCANIM_OT_remove(OnSimulation, bpy.types.Operator):
         )
 
     def run(self, context: bpy.types.Context) -> None:
-        running.cancel_bakes(context.object)
-        api.remove(context.object)
-        running.errors.pop(context.object.session_uid, None)
+        obj = subject(context)
+        running.cancel_bakes(obj)
+        api.remove(obj)
+        running.errors.pop(obj.session_uid, None)
 
 
 class PROCANIM_OT_split_ramps(OnSimulation, bpy.types.Operator):
@@ -115,9 +117,9 @@ class PROCANIM_OT_split_ramps(OnSimulation, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        simulation.require_editable(context.object)
-        ramps.make_own(context.object)
-        adapters.of(context.object).changed(context.object, None)
+        simulation.require_editable(subject(context))
+        ramps.make_own(subject(context))
+        adapters.of(subject(context)).changed(subject(context), None)
 
 
 class PROCANIM_OT_add_ramps(OnSimulation, bpy.types.Operator):
@@ -128,7 +130,7 @@ class PROCANIM_OT_add_ramps(OnSimulation, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        obj = context.object
+        obj = subject(context)
         simulation.require_editable(obj)
         for setting in filter(ramps.is_for_materials, simulation.kind_of(obj).settings.values()):
             if ramps.node_of(obj, setting) is None:
@@ -149,7 +151,7 @@ class PROCANIM_OT_apply_preset(OnSimulation, bpy.types.Operator):
         return _preset_description(properties.preset)
 
     def run(self, context: bpy.types.Context) -> None:
-        api.apply_preset(context.object, self.preset)
+        api.apply_preset(subject(context), self.preset)
 
 
 @declare(
@@ -168,7 +170,7 @@ class PROCANIM_OT_save_preset(OnSimulation, bpy.types.Operator):
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: bpy.types.Context) -> None:
-        self.report({"INFO"}, f"Saved {api.save_preset(context.object, self.properties.name)}")
+        self.report({"INFO"}, f"Saved {api.save_preset(subject(context), self.properties.name)}")
 
 
 @declare(preset=_PRESET)
@@ -195,7 +197,7 @@ class PROCANIM_OT_clear_setting(OnSimulation, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        api.update(context.object, **{self.setting: None})
+        api.update(subject(context), **{self.setting: None})
 
 
 class PROCANIM_OT_refresh_model(OnSimulation, bpy.types.Operator):
@@ -206,7 +208,7 @@ class PROCANIM_OT_refresh_model(OnSimulation, bpy.types.Operator):
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        adapters.of(context.object).changed(context.object, None)
+        adapters.of(subject(context)).changed(subject(context), None)
 
 
 CLASSES = (

@@ -28,6 +28,8 @@ class _Entry(NamedTuple):
 
 #: By query and the object's session_uid.
 _entries: dict[tuple[object, int], _Entry] = {}
+#: Called by `refresh`, for what shows answers outside the sidebar.
+on_refresh: list[Callable[[], None]] = []
 
 
 def status(obj: bpy.types.Object) -> api.Status:
@@ -50,6 +52,8 @@ def refresh() -> None:
     """Forget all answers, and redraw the sidebar."""
     _entries.clear()
     run_timer.redraw_sidebar()
+    for listener in on_refresh:
+        listener()
 
 
 @handlers.persistent

@@ -13,6 +13,7 @@ from ...blender.scene import simulation
 from ...core.base.resources import format_size
 from ..base import PASSED, OnSimulation, Operator, Panel, declare, not_rendering, paragraph
 from . import status_cache
+from .selection import subject
 
 #: The panel shows only the newest, until it is asked for all.
 _SHOWN = 8
@@ -41,7 +42,7 @@ class PROCANIM_OT_use_take(OnSimulation, bpy.types.Operator):
         return OnSimulation.poll(context) and not_rendering(cls)
 
     def run(self, context: bpy.types.Context) -> None:
-        api.use_take(context.object, self.take)
+        api.use_take(subject(context), self.take)
 
 
 @declare(
@@ -117,10 +118,10 @@ class PROCANIM_PT_takes(Panel, bpy.types.Panel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return OnSimulation.poll(context) and not simulation.is_linked(context.object)
+        return OnSimulation.poll(context) and not simulation.is_linked(subject(context))
 
     def draw(self, context: bpy.types.Context) -> None:
-        obj = context.object
+        obj = subject(context)
         listed = status_cache.cached(_takes, obj)
         if not listed:
             paragraph(self.layout, context, "A bake that you have saved stays here as a take.")
@@ -144,7 +145,7 @@ def _draw_takes(layout: bpy.types.UILayout, obj: bpy.types.Object, listed: list[
 
 def draw_offer(layout: bpy.types.UILayout, context: bpy.types.Context, name: str) -> None:
     """Offer a bake that was finished but never saved in this file."""
-    listed = status_cache.cached(_takes, context.object)
+    listed = status_cache.cached(_takes, subject(context))
     if take := next((take for take in listed if take.name == name), None):
         paragraph(
             layout, context, f"A bake of {take.date} was finished but not saved in this file."

@@ -20,6 +20,7 @@ from ...core.pipeline.wedge import record, values
 from .. import background
 from ..base import PASSED, InBackground, Operator, Panel, declare, labelled_column, paragraph
 from ..simulation import running
+from ..simulation.selection import subject
 from . import variants
 from .store import folder_of, target_of
 
@@ -38,7 +39,7 @@ def _variable(_: Any, context: bpy.types.Context) -> list[tuple[str, str, str]]:
         *(collider.owner for collider in colliders.in_scene(scene)),
     ]
     _choices.clear()
-    for owner in sorted(dict.fromkeys(owners), key=lambda owner: owner != context.object):
+    for owner in sorted(dict.fromkeys(owners), key=lambda owner: owner != subject(context)):
         for setting in assignments.settings_of(owner.name).values():
             if (target := f"{owner.name}.{setting.name}") not in taken and not setting.unused:
                 group = f" ({setting.group})" if setting.group else ""

@@ -495,14 +495,14 @@ def test_the_panel_adds_lists_and_removes_sources(scene):
     assert not drawn("PROCANIM_PT_sources")
     gas, cube = domain(), primitive("cube", size=1)
     bpy.ops.procanim.make_source()
-    assert "prop(emit_from, text=Emit From)" in drawn("PROCANIM_PT_sources")
+    assert "prop(emit_from, text=Emit From)" in drawn("PROCANIM_PT_source")
     assert "prop(spread_speed, text=Spread Speed)" not in drawn("PROCANIM_PT_source_timing")
     api.update_source(cube, ignition="by_heat")
     assert "prop(spread_speed, text=Spread Speed)" in drawn("PROCANIM_PT_source_timing")
     bpy.ops.procanim.add_source()
     added = bpy.context.object
     assert api.sources(gas) == [cube, added]
-    assert "prop(emit_from, text=Emit From)" not in drawn("PROCANIM_PT_sources")
+    assert "prop(emit_from, text=Emit From)" not in drawn("PROCANIM_PT_source")
     bpy.context.view_layer.objects.active = gas
     assert "text=Thing" in " ".join(drawn("PROCANIM_PT_sources"))
     bpy.ops.procanim.remove_source(uid=cube.session_uid)

@@ -10,7 +10,7 @@ from ...base import units
 from ...base.placement import world_bounds
 from ...scene import simulation
 from ..panel_hooks import AddRequest, Button, PanelHooks
-from . import bodies, characters, scene_objects
+from . import bodies, characters, promotion, scene_objects
 
 _COUNT = 60
 #: A mesh is ground if it is this many agents' squares wide, and this many times wider than high.
@@ -68,6 +68,9 @@ class CrowdHooks(PanelHooks):
         chosen = {"character": cast, "ground": ground}
         settings = {name: v[0] if len(v) == 1 else v for name, v in chosen.items() if v}
         return AddRequest(None, settings | {"count": _COUNT}, fit, list(dict.fromkeys(obstacles)))
+
+    def helpers(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        return list(promotion.promoted(obj).values())
 
     def hides(self, obj: bpy.types.Object, setting: Setting) -> bool:
         crowd = simulation.stored(obj)

@@ -11,7 +11,7 @@ from ....core.characters.words import demands
 from ...characters import library, mannequin, rig
 from ...scene import simulation
 from ..panel_hooks import AddRequest, Layout, PanelHooks, Sidebar
-from . import demand_rows, result, store
+from . import constraints, demand_rows, result, store
 
 
 class MotionHooks(PanelHooks):
@@ -29,6 +29,9 @@ class MotionHooks(PanelHooks):
             return None
         curves = [obj for obj in selected if obj.type == "CURVE"]
         return AddRequest(rigs[0], {"path": curves[0] if len(curves) == 1 else None})
+
+    def helpers(self, obj: bpy.types.Object) -> list[bpy.types.Object]:
+        return [row.target for row in constraints.rows(obj) if row.target]
 
     def draw_result(
         self, layout: Layout, sidebar: Sidebar, can_resume: bool, cache_missing: bool

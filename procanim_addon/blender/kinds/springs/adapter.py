@@ -20,7 +20,17 @@ from ...sampling.baked_surface import BakedSurface
 from ...sampling.samples import Samples
 from ...scene import gas_source, simulation
 from ..adapters import Adapter
-from . import fitting, look, preset_objects, rest_data, rest_shape, rips, seam_welding, stack
+from . import (
+    fitting,
+    look,
+    preset_objects,
+    rest_data,
+    rest_shape,
+    rips,
+    seam_welding,
+    stack,
+    support,
+)
 from .following import binding
 
 #: In seconds: how long a wearer stays in its rest pose while seams close.
@@ -93,7 +103,8 @@ class SpringsAdapter(Adapter):
         faces = len(obj.modifiers) > 1 or (obj.type == "MESH" and len(obj.data.polygons) > 0)
         sails = faces and springs.air_density > 0
         own = [*stack.notices(obj), *rips.notices(obj)]
-        return [*own, *fields.notices(obj), *gas_source.notices(obj, felt=sails)]
+        forces = [*fields.notices(obj), *gas_source.notices(obj, felt=sails)]
+        return [*own, *forces, *support.notices(obj)]
 
     def run_in(self, obj: bpy.types.Object) -> tuple[float, float]:
         springs = simulation.stored(obj)

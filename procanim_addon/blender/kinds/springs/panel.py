@@ -41,7 +41,7 @@ class SpringsHooks(PanelHooks):
         if look.shows_mismatch(sidebar.obj):
             text = "Its vertices or edges are not those that were baked, so it is shown undeformed."
             sidebar.paragraph(layout.box(), f"{text} Bake again, or undo the edit.", alert=True)
-        if sidebar.context.mode == "EDIT_MESH":
+        if sidebar.context.mode == "EDIT_MESH" and sidebar.context.object == sidebar.obj:
             row = layout.row(align=True)
             row.operator("procanim.pin_selected", icon="PINNED").pin = True
             row.operator("procanim.pin_selected", text="Unpin", icon="UNPINNED").pin = False

@@ -14,6 +14,7 @@ from ....blender.kinds.crowd import playback
 from ....blender.nodes.playback import frame_shown
 from ....blender.scene import simulation
 from ...base import PASSED, Operator, Panel, declare, paragraph
+from ...simulation.selection import subject
 
 _LISTED = 12
 
@@ -21,7 +22,7 @@ _LISTED = 12
 class _OnCrowd(Operator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return context.mode == "OBJECT" and simulation.is_kind(context.object, "crowd")
+        return context.mode == "OBJECT" and simulation.is_kind(subject(context), "crowd")
 
     def warn(self, text: str) -> None:
         self.report({"WARNING"}, text)
@@ -40,7 +41,7 @@ class PROCANIM_OT_promote_agents(_OnCrowd, bpy.types.Operator):
     bl_label = "Promote Agents"
 
     def run(self, context: bpy.types.Context) -> None:
-        obj, scene = context.object, context.scene
+        obj, scene = subject(context), context.scene
         if self.near == "camera" and scene.camera is None:
             raise api.InputError("The scene has no camera. Add one, or use the 3D cursor.")
         is_camera = self.near == "camera"
@@ -62,7 +63,7 @@ class PROCANIM_OT_update_agents(_OnCrowd, bpy.types.Operator):
     bl_label = "Update"
 
     def run(self, context: bpy.types.Context) -> None:
-        api.promote_agents(context.object, None, self.warn)
+        api.promote_agents(subject(context), None, self.warn)
 
 
 @declare(agent=IntProperty(default=-1, options=PASSED))
@@ -73,7 +74,7 @@ class PROCANIM_OT_demote_agents(_OnCrowd, bpy.types.Operator):
     bl_label = "Demote All"
 
     def run(self, context: bpy.types.Context) -> None:
-        api.demote_agents(context.object, self.agent if self.agent >= 0 else None, self.warn)
+        api.demote_agents(subject(context), self.agent if self.agent >= 0 else None, self.warn)
 
 
 class PROCANIM_PT_promoted_agents(Panel, bpy.types.Panel):
@@ -84,10 +85,10 @@ class PROCANIM_PT_promoted_agents(Panel, bpy.types.Panel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return simulation.is_kind(context.object, "crowd")
+        return simulation.is_kind(subject(context), "crowd")
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, hidden = self.layout, playback.hidden_agents(context.object)
+        layout, hidden = self.layout, playback.hidden_agents(subject(context))
         row = layout.row(align=True)
         for near, icon in (("cursor", "PIVOT_CURSOR"), ("camera", "CAMERA_DATA")):
             row.operator(
@@ -96,7 +97,7 @@ class PROCANIM_PT_promoted_agents(Panel, bpy.types.Panel):
         if not hidden:
             paragraph(layout, context, "Turns agents into armatures that you can animate.")
             return
-        armatures, column = api.promoted_agents(context.object), layout.column(align=True)
+        armatures, column = api.promoted_agents(subject(context)), layout.column(align=True)
         for agent in hidden[:_LISTED]:
             row = column.row(align=True)
             name = armatures[agent].name if agent in armatures else f"Agent {agent}"

@@ -7,6 +7,7 @@ from bpy.props import StringProperty
 
 from .... import api
 from ...base import PASSED, OnSimulation, declare
+from ...simulation.selection import subject
 
 
 @declare(word=StringProperty(options=PASSED))
@@ -17,7 +18,7 @@ class PROCANIM_OT_choose_word(OnSimulation, bpy.types.Operator):
     bl_label = "Choose Word"
 
     def invoke(self, context: bpy.types.Context, _: bpy.types.Event) -> set[str]:
-        words = api.crowd_words(context.object)
+        words = api.crowd_words(subject(context))
 
         def draw(menu: bpy.types.UIPopupMenu, _: bpy.types.Context) -> None:
             menu.layout.operator_context = "EXEC_DEFAULT"
@@ -29,7 +30,7 @@ class PROCANIM_OT_choose_word(OnSimulation, bpy.types.Operator):
         return {"INTERFACE"}
 
     def run(self, context: bpy.types.Context) -> None:
-        api.update(context.object, word=self.word)
+        api.update(subject(context), word=self.word)
 
 
 CLASSES = (PROCANIM_OT_choose_word,)

@@ -11,6 +11,7 @@ from ....blender.kinds.motion import demand_rows, result, store
 from ....blender.scene import simulation
 from ....core.base.errors import about
 from ...base import PASSED, Operator, declare
+from ...simulation.selection import subject
 
 INDEX = IntProperty(options=PASSED)
 
@@ -20,7 +21,7 @@ class OnCharacter(Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        obj = context.object
+        obj = subject(context)
         return store.has_motion(obj) and not simulation.is_linked(obj)
 
 
@@ -31,9 +32,15 @@ class PROCANIM_OT_play_motion(OnCharacter, bpy.types.Operator):
     bl_label = "Play the Result"
 
     def run(self, context: bpy.types.Context) -> None:
-        api.motion_report(context.object)  # Refuses one that is not baked.
-        with about(context.object.name):
-            result.play(context.object)
+        api.motion_report(subject(context))  # Refuses one that is not baked.
+        with about(subject(context).name):
+            result.play(subject(context))
+
+
+def _armature(context: bpy.types.Context) -> bpy.types.Object:
+    """Return the active armature, even if it is a crowd's character, or else the sidebar's."""
+    active = context.object
+    return active if active and active.type == "ARMATURE" else subject(context)
 
 
 class PROCANIM_OT_add_mannequin(Operator, bpy.types.Operator):
@@ -44,11 +51,11 @@ class PROCANIM_OT_add_mannequin(Operator, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        obj = context.object
+        obj = _armature(context)
         return obj is not None and obj.type == "ARMATURE" and obj.mode != "EDIT"
 
     def run(self, context: bpy.types.Context) -> None:
-        api.add_mannequin(context.object)
+        api.add_mannequin(_armature(context))
 
 
 class PROCANIM_OT_add_demand(OnCharacter, bpy.types.Operator):
@@ -58,7 +65,7 @@ class PROCANIM_OT_add_demand(OnCharacter, bpy.types.Operator):
     bl_label = "Add Frames"
 
     def run(self, context: bpy.types.Context) -> None:
-        obj = context.object
+        obj = subject(context)
         if (rows := demand_rows.rows(obj)) is None:
             raise api.InputError(demand_rows.fault(obj) or "Edit so long a demand as text.")
         words = library.vocabulary(obj)
@@ -76,8 +83,8 @@ class PROCANIM_OT_remove_demand(OnCharacter, bpy.types.Operator):
     bl_label = "Remove Frames"
 
     def run(self, context: bpy.types.Context) -> None:
-        if rows := demand_rows.rows(context.object):
-            demand_rows.write(context.object, rows[: self.index] + rows[self.index + 1 :])
+        if rows := demand_rows.rows(subject(context)):
+            demand_rows.write(subject(context), rows[: self.index] + rows[self.index + 1 :])
 
 
 CLASSES = (

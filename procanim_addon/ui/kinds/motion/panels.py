@@ -16,6 +16,7 @@ from ....core.base.errors import sentence
 from ....core.solvers.motion.report import Outcome
 from ....core.solvers.motion.request import CONSTRAINTS
 from ...base import Panel, declare, labelled_column, paragraph
+from ...simulation.selection import subject
 from .operators import INDEX, OnCharacter
 
 _KINDS = {
@@ -49,7 +50,7 @@ class PROCANIM_OT_add_motion_constraint(OnCharacter, bpy.types.Operator):
     bl_label = "Add Constraint"
 
     def run(self, context: bpy.types.Context) -> None:
-        obj, frame = context.object, timeline.now(context.scene)
+        obj, frame = subject(context), timeline.now(context.scene)
         if self.kind == "pose":
             api.add_constraint(obj, "pose", frame, clip=_active_clip(obj))
             return
@@ -67,7 +68,7 @@ class PROCANIM_OT_remove_motion_constraint(OnCharacter, bpy.types.Operator):
     bl_label = "Remove Constraint"
 
     def run(self, context: bpy.types.Context) -> None:
-        api.remove_constraint(context.object, self.index)
+        api.remove_constraint(subject(context), self.index)
 
 
 class PROCANIM_OT_add_transplant(OnCharacter, bpy.types.Operator):
@@ -77,7 +78,7 @@ class PROCANIM_OT_add_transplant(OnCharacter, bpy.types.Operator):
     bl_label = "Add Transplant"
 
     def run(self, context: bpy.types.Context) -> None:
-        obj = context.object
+        obj = subject(context)
         base = _active_clip(obj)
         others = [action for action in store.clip_actions(obj, in_use=True) if action != base]
         api.add_transplant(obj, base, [base, *others][-1])
@@ -91,7 +92,7 @@ class PROCANIM_OT_remove_transplant(OnCharacter, bpy.types.Operator):
     bl_label = "Remove Transplant"
 
     def run(self, context: bpy.types.Context) -> None:
-        api.remove_transplant(context.object, self.index)
+        api.remove_transplant(subject(context), self.index)
 
 
 class _OfCharacter(Panel):
@@ -101,14 +102,14 @@ class _OfCharacter(Panel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return store.has_motion(context.object)
+        return store.has_motion(subject(context))
 
     def draw_with(self, context: bpy.types.Context, report: api.Report | None) -> None:
         raise NotImplementedError
 
     def draw(self, context: bpy.types.Context) -> None:
         try:
-            self.draw_with(context, result.report(context.object))
+            self.draw_with(context, result.report(subject(context)))
         except api.ProcAnimError as error:
             paragraph(self.layout, context, sentence(str(error)), alert=True)
 
@@ -129,7 +130,7 @@ class PROCANIM_PT_motion_constraints(_OfCharacter, bpy.types.Panel):
 
     def draw_with(self, context: bpy.types.Context, report: api.Report | None) -> None:
         outcomes = report.outcomes if report else []
-        for index, row in enumerate(constraints.rows(context.object)):
+        for index, row in enumerate(constraints.rows(subject(context))):
             box = self.layout.box()
             header = box.row(align=True)
             header.prop(row, "use", text="")
@@ -152,7 +153,7 @@ class PROCANIM_PT_motion_transplants(_OfCharacter, bpy.types.Panel):
     manual_page = "motion#words"
 
     def draw_with(self, context: bpy.types.Context, report: api.Report | None) -> None:
-        for index, row in enumerate(transplants.rows(context.object)):
+        for index, row in enumerate(transplants.rows(subject(context))):
             box = self.layout.box()
             header = box.row(align=True)
             header.prop(row, "part", text="")
@@ -173,7 +174,7 @@ class PROCANIM_PT_motion_report(_OfCharacter, bpy.types.Panel):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return store.has_motion(context.object) and bool(result.action_of(context.object))
+        return store.has_motion(subject(context)) and bool(result.action_of(subject(context)))
 
     def draw_with(self, context: bpy.types.Context, report: api.Report | None) -> None:
         if report is None:

@@ -7,7 +7,7 @@ import bpy
 from .... import api
 from ....blender.kinds.springs.following import binding
 from ....blender.scene import followers, simulation
-from ...base import Operator, Panel, paragraph
+from ...base import HelperPanel, Operator, paragraph
 
 
 def _selection(context: bpy.types.Context) -> tuple[list[bpy.types.Object], list[bpy.types.Object]]:
@@ -67,7 +67,7 @@ class PROCANIM_OT_unfollow(Operator, bpy.types.Operator):
         api.unfollow(context.object)
 
 
-class PROCANIM_PT_follower(Panel, bpy.types.Panel):
+class PROCANIM_PT_follower(HelperPanel, bpy.types.Panel):
     bl_label = "Follower"
     manual_page = "following"
 

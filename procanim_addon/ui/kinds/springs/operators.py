@@ -9,6 +9,7 @@ from .... import api
 from ....blender.kinds.springs import pinning
 from ....blender.scene import simulation
 from ...base import PASSED, Operator, declare
+from ...simulation.selection import subject
 
 
 @declare(pin=BoolProperty(default=True, options=PASSED))
@@ -35,13 +36,13 @@ class PROCANIM_OT_apply_starting_shape(Operator, bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        if context.mode != "OBJECT" or not simulation.is_kind(context.object, "springs"):
+        if context.mode != "OBJECT" or not simulation.is_kind(subject(context), "springs"):
             return False
         cls.poll_message_set("Bake it first")
-        return bool(context.object.procanim.bake)
+        return bool(subject(context).procanim.bake)
 
     def run(self, context: bpy.types.Context) -> None:
-        name = api.apply_starting_shape(context.object)
+        name = api.apply_starting_shape(subject(context))
         self.report({"INFO"}, f"Added the shape key '{name}'. Bake again to start from it")
 
 

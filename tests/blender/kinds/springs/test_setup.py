@@ -189,7 +189,7 @@ class TestStack:
         obj = sheet(side=2)
         obj.modifiers.new("Smooth", "SUBSURF").levels = 2
         obj.modifiers.new("Thick", "SOLIDIFY")
-        api.add("springs", obj=obj)
+        api.add("springs", obj=obj, gravity=(0, 0, 0))
         assert [modifier.type for modifier in obj.modifiers] == ["SUBSURF", "NODES", "SOLIDIFY"]
         assert adapters.of(obj).notices(obj) == []
 

@@ -332,7 +332,8 @@ class TestInBlender:
         gas = blast()
         rope = mesh_object("Rope", [(0, 0, 0), (1, 0, 0)], [(0, 1)])
         numb = [dust(gas, drag=0), api.add("springs", obj=rope, topology="edges", gas=gas)]
-        feeling = [dust(gas), api.add("springs", obj=sheet(), gas=gas), dust(None, drag=0)]
+        sail = api.add("springs", obj=sheet(), gas=gas, gravity=(0, 0, 0))
+        feeling = [dust(gas), sail, dust(None, drag=0)]
         for obj in numb:
             assert "acts through Drag, which is 0" in adapters.of(obj).notices(obj)[0]
         key(numb[0].procanim.emitter, "drag", 1, 0)
