@@ -29,7 +29,7 @@ def line_at(frame, name):
     pixels = np.empty(len(image.pixels), np.float32)
     image.pixels.foreach_get(pixels)
     x = region.x + region.view2d.view_to_region(frame, 0, clip=False)[0]
-    return pixels.reshape(-1, image.size[0], 4)[region.y + region.height - 26, x, :3]
+    return pixels.reshape(-1, image.size[0], 4)[region.y + region.height - 25, x, :3]
 
 
 def is_colour(seen, state):
@@ -40,13 +40,18 @@ def scenario():
     scene = bpy.context.scene
     bpy.data.objects.remove(bpy.data.objects["Cube"])
     yield from driver.open_sidebar()
-    flock = api.add("flock", preset="follow_leader", count=2000, substeps=40)
+    flock = api.add("flock", preset="follow_leader", count=500, preroll=0)
+    baking._BACKLOG = 1  # A chunk at a time.
     bpy.context.view_layer.objects.active = flock.procanim.flock.leader
     driver.view().spaces[0].region_3d.view_distance = 40
     yield 0.5
     yield from click((yield from find("bake(")))
-    yield from until(lambda: scene.frame_current > 12, 200, "Following")
-    assert is_colour((yield from line_at(5, "following")), "baking")
+    yield from until(
+        lambda: baking.running and len(baking.runs()[0].finished_frames) > 20, 200, "It"
+    )
+    baking._BACKLOG = 0  # So that it cannot finish.
+    yield from until(lambda: scene.frame_current > 20, 30, "Following")
+    assert is_colour((yield from line_at(9, "following")), "baking")
     print("ok a helper's Bake button bakes its simulation, and the playhead follows")
 
     region = timeline()
@@ -56,16 +61,33 @@ def scenario():
     assert baking.running
     assert (scene.frame_current, playhead.is_following()) == (3, False)
     bpy.ops.procanim.follow_bake()
-    yield from until(lambda: scene.frame_current > 12, 60, "Following again")
+    yield from until(lambda: scene.frame_current > 20, 30, "Following again")
     bpy.ops.procanim.cancel()
     yield from until(lambda: not baking.running and scene.frame_current == 3, 20, "Going back")
     print("ok a click in the timeline takes the playhead")
 
-    assert is_colour((yield from line_at(8, "partly_baked")), "baked")
+    assert is_colour((yield from line_at(9, "partly_baked")), "baked")
     api.update(flock, count=10)
-    assert is_colour((yield from line_at(8, "out_of_date")), "out of date")
+    assert is_colour((yield from line_at(9, "edited")), "out of date")
+
+    bpy.ops.mesh.primitive_cube_add()
+    with driver.in_view():
+        bpy.ops.procanim.add(kind="springs")
+    yield from screenshot("nothing_to_land_on")
+    blast = api.add("explosion", preset="fireball")
+    bpy.context.view_layer.objects.active = api.charges(blast)[0]
+    yield 0.5
+    heights = []
+    for operator, across in (("remove_charge", 0.85), ("bake(", 0.3)):
+        heights.append((yield from find(operator, across))[1])
+    yield from screenshot("charge_above_explosion")
+    assert heights[0] > heights[1]
+    print("ok a charge's settings stand above its explosion's")
+
+    bpy.context.view_layer.objects.active = flock
+    assert is_colour((yield from line_at(9, "out_of_date")), "out of date")
     bpy.ops.preferences.addon_disable(module=driver.PACKAGE)
-    assert np.ptp((yield from line_at(8, "disabled"))) < 0.05
+    assert np.ptp((yield from line_at(9, "disabled"))) < 0.05
     print("ok the timeline shows the bake's state, until the add-on is disabled")
 
 

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import bpy
 import gpu
 from bpy.app import handlers
-from gpu_extras.batch import batch_for_shader
+from gpu_extras.batch import batch_for_shader  # type: ignore[import-not-found]
 
 from ... import api
 from ...blender.bake import baking, storage
 from ...blender.bake import status as states
-from ...blender.base import events
+from ...blender.base import events, timeline
 from ...blender.scene import retiming, simulation
 from . import status_cache
 from .selection import subject
@@ -33,12 +33,12 @@ _PAUSE = 0.25
 
 
 class Span(NamedTuple):
-    """Frames of one state. They are counted as the keys are, like the timeline's own axis."""
+    """Frames of one state. They are counted as the playhead is, after Time Stretching."""
 
     line: int
     state: str
-    first: int
-    last: int
+    first: float
+    last: float
 
 
 _handle: Any = None
@@ -58,7 +58,9 @@ def spans(context: bpy.types.Context) -> list[Span]:
     for line, obj in enumerate(objects[:_MAX_LINES]):
         with suppress(api.ProcAnimError):  # The panel says what is wrong with it.
             for state, frames in _frames_by_state(obj).items():
-                found += (Span(line, state, *ends) for ends in retiming.spans_showing(obj, frames))
+                for ends in retiming.spans_showing(obj, frames):
+                    first, last = (timeline.scene_frame(context.scene, end) for end in ends)
+                    found.append(Span(line, state, first, last))
     return found
 
 
