@@ -48,7 +48,7 @@ def test_an_explosions_helpers_need_no_names_and_its_buttons_act_on_it(scene):
     blast.name, bystander = "Renamed", api.add("explosion", name="Bystander")
     helpers = [blast.procanim.volume, firelight.of(blast)[0], api.charges(blast)[0]]
     assert [shown_for(helper) for helper in helpers] == [blast] * 3
-    assert "prop(shape)" in drawn("PROCANIM_PT_charge")
+    assert any(call.startswith("prop(shape") for call in drawn("PROCANIM_PT_charge"))
     shown_for(blast.procanim.volume)
     count = len(api.charges(blast))
     bpy.ops.procanim.add_charge()

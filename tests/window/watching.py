@@ -57,7 +57,8 @@ def scenario():
     region = timeline()
     x = region.x + region.view2d.view_to_region(3, 0, clip=False)[0]
     yield from click((x, region.y + region.height - 10))
-    yield 1.5
+    yield from until(lambda: scene.frame_current == 3, 10, "The click")
+    yield 1.0
     assert baking.running
     assert (scene.frame_current, playhead.is_following()) == (3, False)
     bpy.ops.procanim.follow_bake()
