@@ -18,7 +18,7 @@ from ..gas.layout import HEAT
 from ..gas.mixed_wind import mixed_wind
 from ..gas.occupancy import blocks_round, occupied_blocks
 from ..gas.tiling import BLEND, Tile
-from .feeders import FIXED, Feeders
+from .feeders import FIXED, Feeders, is_among
 from .parts import AnyPart, Twins
 from .stepper import GasStepper, Shared
 
@@ -95,7 +95,7 @@ class Clouds:
 
     def _allot(self, now: Feeders) -> None:
         for each in self.windows:
-            others = now.keys[~np.isin(now.keys, each.fed.keys)]
+            others = now.keys[~is_among(now.keys, each.fed.keys)]
             for part in each.parts:
                 part.allot(each.fed.keys, others, bool(self.pieces))
 
@@ -103,7 +103,9 @@ class Clouds:
         """Give each new feeder to a window that it is in. Return whether any is in none."""
         for each in self.windows:
             each.fed = each.fed.of(now.keys)
-        new = now.where(~np.isin(now.keys, np.concatenate([w.fed.keys for w in self.windows])))
+        taken = np.sort(np.concatenate([each.fed.keys for each in self.windows]))
+        if not len((new := now.where(~is_among(now.keys, taken))).keys):
+            return False
         for each in sorted(self.windows, key=lambda each: each.is_trail):
             inside = tiling.holds(window.box_of(each.gas.domain), new.centres)
             inside &= (new.keys != FIXED) | (each is self._head)

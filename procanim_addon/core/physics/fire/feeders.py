@@ -21,6 +21,11 @@ def share_of(own: np.ndarray, others: np.ndarray) -> float:
     return float((1 / counts[which[: len(own)]]).sum() / len(sources))
 
 
+def is_among(keys: np.ndarray, rising: np.ndarray) -> np.ndarray:
+    """Return what `np.isin` does, several times sooner."""
+    return rising.searchsorted(keys) < rising.searchsorted(keys, "right")
+
+
 class Feeders(NamedTuple):
     """Sources, or single particles of them, with the box of cells that each adds to."""
 
@@ -50,12 +55,16 @@ class Feeders(NamedTuple):
         return Feeders(self.keys[mask], self.boxes[mask])
 
     def of(self, keys: np.ndarray) -> Feeders:
-        """Return those that have any of these keys."""
-        return self.where(np.isin(self.keys, keys))
+        """Return those that have any of these rising keys."""
+        return self.where(is_among(self.keys, keys))
 
     def joined(self, *others: Feeders) -> Feeders:
         """Return all of them. Boxes with the same key become one."""
+        if not any(len(each.keys) for each in others):
+            return self
         keys, boxes = map(np.concatenate, zip(self, *others, strict=True))
+        if (keys[1:] > keys[:-1]).all():
+            return Feeders(keys, boxes)
         order = np.argsort(keys, kind="stable")
         keys, starts = np.unique(keys[order], return_index=True)
         low = np.minimum.reduceat(boxes[order, 0], starts)

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
 from ...cache.glow import DENSITIES, Fire
@@ -22,6 +26,23 @@ _BAND = 1.08
 _APART = 0.5
 #: A fire is lit in stretches that are about this many times as long as it is high.
 _STRETCH = 2.0
+
+
+class LaterFires(Sequence[Fire]):
+    """What `fires` returns, found when it is first read. So a writer's thread does that."""
+
+    def __init__(self, grids: dict[str, Voxels], size: float, steady: bool) -> None:
+        self._given = grids, size, steady
+
+    @cached_property
+    def _found(self) -> list[Fire]:
+        return fires(*self._given)
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._found[index]
 
 
 def fires(grids: dict[str, Voxels], size: float, steady: bool = False) -> list[Fire]:

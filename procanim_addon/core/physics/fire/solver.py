@@ -144,8 +144,9 @@ class FireSolver(GasStepper):
         points = {name: joining.rows([own[name] for own in found]) for name in found[0]}
         if not self._volume:
             return {**points, "wind": wind}
-        fires = fire_finding.fires(voxels, self._source_size(), self._flame_size() is not None)
-        return {**points, "wind": wind, "volume": grids.Volume(voxels, self._flame_size(), fires)}
+        size = self._flame_size()
+        fires = fire_finding.LaterFires(voxels, self._source_size(), size is not None)
+        return {**points, "wind": wind, "volume": grids.Volume(voxels, size, fires)}
 
     def _flame_size(self) -> float | None:
         """Return the width of the flames in m, if the setting `size` does not give it."""

@@ -27,5 +27,6 @@ def reaches(domain: Domain, points: np.ndarray, margin: float = 0.0) -> bool:
     """Return whether the box round world points (n, 3) comes within half a cell of the domain."""
     if not len(points):
         return False
-    own = box_corners(placed(domain.from_world, points), margin + domain.cell / 2)
-    return bool((own[-1] >= 0).all() and (own[0] <= domain.size).all())
+    own, margin = placed(domain.from_world, points).T.tolist(), margin + domain.cell / 2
+    spans = zip(own, domain.shape, strict=True)
+    return all(max(a) >= -margin and min(a) <= count * domain.cell + margin for a, count in spans)

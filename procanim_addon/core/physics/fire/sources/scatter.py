@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....compute.jit import kernel
+from ....compute.jit import kernel, parallel
 
 #: Points for each cell that an element covers or sweeps.
 _PER_CELL = 3.0
 #: A source thinner than a cell has little area, but still needs points along its length.
 _MIN_POINTS, _MAX_POINTS = 1024, 1_000_000
 _STRIDES = np.sqrt(np.array([5.0, 2.0, 3.0, 7.0, 11.0])) % 1
+#: Points that are worth a thread.
+_GRAIN = 1000
 
 
 class Sweep(NamedTuple):
@@ -61,10 +63,8 @@ def scatter(sweep: Sweep, cell: float, random: np.random.Generator) -> Points:
     table, shares = np.empty((14, count), np.float32), np.empty(count)
     if count:
         wanted *= count / total
-        mesh = early, late, rest, weights, elements
-        _scatter(
-            *mesh, np.array(sweep.shares, float), wanted, ball, random.random(6), table, shares
-        )
+        mesh = early, late, rest, weights, elements, np.array(sweep.shares, float), wanted
+        parallel(_scatter, count, *mesh, ball, random.random(6), table, shares, grain=_GRAIN)
         shares *= table[13] * (sweep.shares.sum() / shares.sum())
     return Points(table[:3], table[3:6], table[6:9], table[9:12], table[12], shares)
 
@@ -126,6 +126,8 @@ def _wanted(
 
 @kernel
 def _scatter(
+    start: int,
+    stop: int,
     early: np.ndarray,
     late: np.ndarray,
     rest: np.ndarray,
@@ -144,7 +146,7 @@ def _scatter(
     last = len(wanted) - 1
     while wanted[last] == 0:
         last -= 1
-    for i in range(len(shares)):
+    for i in range(start, stop):
         while e < last and passed + wanted[e] <= i + offsets[5]:
             e, passed = e + 1, passed + wanted[e]
         along = min((i + offsets[5] - passed) / wanted[e], 1.0)
@@ -167,10 +169,10 @@ def _scatter(
         of_a = 1 - of_b - of_c
         table[6, i], table[7, i], table[8, i] = x, y, z
         for axis in range(3):
-            start = of_a * early[a, axis] + of_b * early[b, axis] + of_c * early[c, axis]
-            moved = of_a * late[a, axis] + of_b * late[b, axis] + of_c * late[c, axis] - start
+            begun = of_a * early[a, axis] + of_b * early[b, axis] + of_c * early[c, axis]
+            moved = of_a * late[a, axis] + of_b * late[b, axis] + of_c * late[c, axis] - begun
             aside = depth * (ball[axis, 0] * x + ball[axis, 1] * y + ball[axis, 2] * z)
-            table[axis, i], table[3 + axis, i] = start + moved * time + aside, moved
+            table[axis, i], table[3 + axis, i] = begun + moved * time + aside, moved
             centre = of_a * rest[a, axis] + of_b * rest[b, axis] + of_c * rest[c, axis]
             table[9 + axis, i] = centre + depth * radius * table[6 + axis, i]
         table[12, i] = time
@@ -178,7 +180,6 @@ def _scatter(
         shares[i] = given[e] / wanted[e]
 
 
-@kernel
 def uncover(
     position: np.ndarray, normal: np.ndarray, is_gas: np.ndarray, cell: float
 ) -> np.ndarray:
@@ -187,8 +188,23 @@ def uncover(
     Return which are in the gas now. A collider's cells reach up to a cell beyond its surface, so
     without this a source that is also a collider would give nothing.
     """
-    found, at = np.zeros(position.shape[1], np.bool_), np.empty(3)
-    for i in range(len(found)):
+    found = np.zeros(position.shape[1], bool)
+    parallel(_uncover, len(found), position, normal, is_gas, cell, found, grain=_GRAIN)
+    return found
+
+
+@kernel
+def _uncover(
+    start: int,
+    stop: int,
+    position: np.ndarray,
+    normal: np.ndarray,
+    is_gas: np.ndarray,
+    cell: float,
+    found: np.ndarray,
+) -> None:
+    at = np.empty(3)
+    for i in range(start, stop):
         # Where it is; out along its normal; back along that; then along each axis.
         for attempt in range(25):
             way, distance = (attempt - 1) // 3, 0.7 * ((attempt - 1) % 3 + 1) if attempt else 0.0
@@ -206,4 +222,3 @@ def uncover(
                     position[axis, i] = at[axis] * cell
                 found[i] = True
                 break
-    return found

@@ -106,6 +106,8 @@ class Mesh(Ball):
         self._mended: tuple[tuple[int, int] | None, solids.Solid] | None = None
         #: The last body of a mesh that does not deform, and what it was made from.
         self._last: tuple[bytes, Body | None] | None = None
+        #: The last chunk's samples of the matrices, and whether its own stays the same in them.
+        self._parked: tuple[np.ndarray | None, bool] = None, False
 
     def _pose(self, inputs: Chunk, start: float, end: float) -> _Pose:
         static, arrays = self._job.static, inputs.arrays
@@ -143,8 +145,9 @@ class Mesh(Ball):
         return (points[:, None] + CUBE * radius).reshape(-1, 3) if self._shape >= EDGES else points
 
     def _is_still(self, inputs: Chunk) -> bool:
-        matrices = inputs.arrays[layout.MATRICES][:, self._index]
-        return self._positions not in inputs.arrays and bool((matrices == matrices[0]).all())
+        if (samples := inputs.arrays[layout.MATRICES]) is not self._parked[0]:
+            self._parked = samples, bool((samples[:, self._index] == samples[0, self._index]).all())
+        return self._parked[1] and self._positions not in inputs.arrays
 
     def times(self, inputs: Chunk, start: float, end: float, cell: float) -> list[float]:
         if self._is_still(inputs):
