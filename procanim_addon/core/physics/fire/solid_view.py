@@ -22,6 +22,7 @@ from ...compute.lanes import WIDTH, load, load_vec, maximum, minimum, splat, sto
 from ...compute.recycling import Recycler
 from ...compute.vectors import Lanes, Vec, clamp, max_component
 from ..gas.domain import Domain
+from ..gas.filling import map_pages
 from . import flame_look
 from .grid_sizes import upres_of
 from .look import CLEAN_GAIN, DULL, FLAME_DEPTH, SOLID_TINT
@@ -84,6 +85,7 @@ def grid(
     cells = np.concatenate(boxes)
     cells[:, 1:] = np.minimum(np.maximum(cells[:, 1:], 0), 2 * (high - low).tolist())
     result = (recycler or Recycler()).empty("appearance", *high - low, 3)
+    map_pages(result)
     args = sources, cells, domain.cell, float(size), steady, result
     parallel(_fill, result.shape[1], *args, grain=_GRAIN // result[:, 0, :, 0].size + 1)
     x, y, z = low.tolist()

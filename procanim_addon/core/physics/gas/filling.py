@@ -12,6 +12,8 @@ from ...compute.jit import aligned, bare_kernel, parallel
 _GRAIN = 50_000
 #: So many values always get new pages, which the system clears as they are first touched.
 _MAPPED = 2**23
+#: The values in the smallest page of memory, and the pages that are worth a thread.
+_PAGE, _PAGES = 1024, 256
 _NOTHING = np.zeros(0, np.float32)
 
 
@@ -39,6 +41,21 @@ def fill(target: np.ndarray, value: float) -> None:
 def copy(target: np.ndarray, source: np.ndarray) -> None:
     """Copy between contiguous float32 arrays of one shape."""
     parallel(_set, target.size, target.reshape(-1), source.reshape(-1), 0.0, grain=_GRAIN)
+
+
+def map_pages(target: np.ndarray) -> None:
+    """Write to each page of a contiguous float32 array that holds nothing yet.
+
+    The system then clears new pages on all cores. If each piece of a kernel wrote a little to every
+    page, they would all wait while the first had them cleared in turn.
+    """
+    parallel(_touch, target.size // _PAGE, target.reshape(-1), grain=_PAGES)
+
+
+@bare_kernel
+def _touch(start: int, stop: int, target: np.ndarray) -> None:
+    for page in range(start, stop):
+        target[page * _PAGE] = 0
 
 
 @bare_kernel

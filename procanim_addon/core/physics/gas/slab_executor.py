@@ -11,7 +11,7 @@ from ...compute.vectors import Record
 #: Nanoseconds of work that are worth a piece.
 _PIECE = 20_000
 #: For kernels that redo some slabs before their own: the most pieces for each thread, and the
-#: fewest slabs in one.
+#: fewest slabs in one unless threads would be left idle.
 _PIECES, _SLABS = 4, 3
 
 
@@ -42,6 +42,6 @@ class SlabExecutor:
     ) -> None:
         """As `run`, in few pieces, for a kernel that redoes some slabs before its own."""
         threads = pool.threads_now()
-        least = max(count // (_PIECES * threads), _SLABS) if threads > 1 else count
-        grain = max(grain_of(cost * self._slab_cells), least)
+        least = max(count // (_PIECES * threads), min(-(-count // threads), _SLABS))
+        grain = max(grain_of(cost * self._slab_cells), least if threads > 1 else count)
         pool.parallel(kernel, count, self.grid, *args, grain=grain)
