@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from ...compute import pool
+from ...compute.atomics import read, swap
 from ...compute.jit import bare_helper, routine
 from ...compute.lanes import WIDTH, splat, store
 from .filling import uncleared
@@ -22,23 +19,14 @@ def work_tables(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
     return np.full(pool.THREADS, _NEW, np.int64), uncleared(pool.THREADS, rows, columns)
 
 
-@intrinsic
-def _exchange(_: Any, states: Any, slot: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(context.make_array(states)(context, builder, args[0]).data, args[1:2])
-        return builder.atomic_rmw("xchg", address, args[2], "acq_rel")
-
-    return types.int64(states, types.intp, types.int64), generate
-
-
 @routine
 def borrow(states: np.ndarray, tables: np.ndarray) -> int:
     """Return the index of a table that is this thread's until it calls `give_back`."""
     slot, state = -1, _LENT
     while state == _LENT:
         slot = (slot + 1) % len(states)
-        if states[slot] != _LENT:  # Only looking leaves the cache line to the other threads too.
-            state = _exchange(states, slot, _LENT)
+        if read(states, slot) != _LENT:  # Reading leaves the cache line to other threads too.
+            state = swap(states, slot, _LENT)
     for row in range(tables.shape[1] if state == _NEW else 0):
         for at in range(0, tables.shape[2], WIDTH):
             store(tables[slot], row, at, splat(0.0))
@@ -47,4 +35,4 @@ def borrow(states: np.ndarray, tables: np.ndarray) -> int:
 
 @bare_helper
 def give_back(states: np.ndarray, slot: int) -> None:
-    _exchange(states, slot, _FREE)
+    swap(states, slot, _FREE)
