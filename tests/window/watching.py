@@ -29,7 +29,7 @@ def line_at(frame, name):
     pixels = np.empty(len(image.pixels), np.float32)
     image.pixels.foreach_get(pixels)
     x = region.x + region.view2d.view_to_region(frame, 0, clip=False)[0]
-    return pixels.reshape(-1, image.size[0], 4)[region.y + region.height - 25, x, :3]
+    return pixels.reshape(-1, image.size[0], 4)[region.y + region.height - 27, x, :3]
 
 
 def is_colour(seen, state):
