@@ -111,7 +111,8 @@ class Manifest:
         return [name for name, entry in self.outputs.items() if entry["type"] in ("static", ACTION)]
 
     def encode(self) -> bytes:
-        return json.dumps(vars(self) | {"format": FORMAT}, indent=1).encode()
+        # With `indent` it would be encoded in Python, while the solver waits for the GIL.
+        return json.dumps(vars(self) | {"format": FORMAT}, separators=(",\n", ": ")).encode()
 
 
 _REQUIRED = {f.name for f in fields(Manifest) if f.default is f.default_factory is MISSING}

@@ -146,7 +146,7 @@ class ParticleBuffer:
             last = min(first + spare, rows)
             early, late = words[first:last], words[first + spare : last + spare]
             moved = (early, late) if self._is_table_first else (late, early)
-            parallel(_gather, groups, columns, *moved, grain=_VALUES_A_THREAD // 64 // WIDTH)
+            parallel(_gather, groups, columns, *moved, grain=_VALUES_A_THREAD // 256 // WIDTH)
             moved[1][:, groups * WIDTH : len(order)] = moved[0][:, order[groups * WIDTH :]]
         self._split(not self._is_table_first)
         self._resize(len(order))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 import numpy as np
@@ -13,7 +14,7 @@ from ...compute.lanes import WIDTH, load, splat, store
 #: The most lines that are blurred side by side.
 _BUNDLE = 8 * WIDTH
 #: The fewest values that are worth a thread.
-_GRAIN = 30_000
+_GRAIN = 5_000
 
 
 def blur(
@@ -21,14 +22,18 @@ def blur(
 ) -> None:
     """Blur contiguous float32 along three axes, in place or into `result`."""
     result = values if result is None else result
-    source = values
-    weights = np.array([math.comb(2 * passes, n) / 4**passes for n in range(2 * passes + 1)], "f4")
-    for axis, length in enumerate(values.shape[first_axis : first_axis + 3], first_axis):
-        shape = math.prod(values.shape[:axis]), length, math.prod(values.shape[axis + 1 :])
-        args = source.reshape(-1), *shape[1:], weights, result.reshape(-1)
-        grain = _GRAIN // (length * min(shape[2], _BUNDLE)) + 1
-        parallel(_blur_lines, shape[0] * -(-shape[2] // _BUNDLE), *args, grain=grain)
-        source = result
+    source, target, weights = values.reshape(-1), result.reshape(-1), _weights(passes)
+    lines, stride = math.prod(values.shape[:first_axis]), math.prod(values.shape[first_axis:])
+    for length in values.shape[first_axis : first_axis + 3]:
+        stride //= length
+        args, bundle = (source, length, stride, weights, target), length * min(stride, _BUNDLE)
+        parallel(_blur_lines, lines * -(-stride // _BUNDLE), *args, grain=_GRAIN // bundle + 1)
+        source, lines = target, lines * length
+
+
+@functools.cache
+def _weights(passes: int) -> np.ndarray:
+    return np.array([math.comb(2 * passes, n) / 4**passes for n in range(2 * passes + 1)], "f4")
 
 
 @bare_helper

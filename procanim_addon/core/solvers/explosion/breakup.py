@@ -38,7 +38,8 @@ from ...physics.turbulence import shift_of
 from . import breakup_kernels as kernels
 from . import breakup_noise
 from .blurring import blur
-from .particle_rows import DEAD, FUEL, HELD, REST, SOOT, STATE, VELOCITY
+from .census import census
+from .particle_rows import REST
 from .splat import Splatted
 
 #: Texels of the noise across a fireball; and the smallest texel, in voxels.
@@ -65,8 +66,6 @@ _MAX_STEP = 0.09
 _GUIDE_CELLS, _BLURS = 30, 4
 #: The passes of blur over which smoke is judged thin or bulky.
 _BULK_BLURS = 8
-#: The fuel is spent once it is less than this share of the particles.
-_SPENT = 0.01
 #: The billows then grow by their first size in this many of the model's time scales, up to a limit.
 _GROWTH_TIME, _MAX_GROWTH = 1.4, 2.5
 #: Against the billows, the voxels of smoke may be this many times as wide as those of fire.
@@ -76,15 +75,13 @@ _AFTERGLOW = 0.45
 #: The most by which the layers age faster in a frame, to fall into step in a loop; and
 #: the weight under which one may be changed for that.
 _HURRY, _FAINT = 0.04, 0.4
-#: The speed is that of at most about so many particles. Far fewer would make the pace uneven.
-_SAMPLE = 10_000
 #: The fewest values that are worth a thread.
-_GRAIN = 60_000
+_GRAIN = 15_000
 #: The most ranges of the guide that are summed apart, since each looks at every particle.
 _MAX_RANGES = 64
 _IN_LOOP = "breakup.loop"
 #: Returns the particles in each of the gas's windows, with that window.
-Clouds = Callable[[], list[tuple[np.ndarray, Domain]]]
+Clouds = Callable[[], list[tuple[ParticleBuffer, Domain]]]
 
 
 class Breakup:
@@ -126,16 +123,9 @@ class Breakup:
     def begin_frame(self) -> None:
         """Age the layers by how far the smoke moves, and reset one that has faded out."""
         clouds = self._clouds()
-        is_calm = self._coarsens and _is_spent(clouds)
-        self._calm = self._calm + 1 / self._fps if is_calm else 0.0
-        stride = 1 + sum(particles.shape[1] for particles, _ in clouds) // _SAMPLE
-        states = np.hstack([particles[STATE, ::stride] for particles, _ in clouds])
-        sample = np.hstack(
-            [particles[VELOCITY : VELOCITY + 3, ::stride] for particles, _ in clouds]
-        )
-        free = (states != DEAD) & (states < HELD)
-        squares = np.square(sample, dtype=float).sum(axis=0).sum(where=free)
-        distance = math.sqrt(squares / max(free.sum(), 1)) / self._fps
+        found = census(particles for particles, _ in clouds)
+        self._calm = self._calm + 1 / self._fps if self._coarsens and found.is_spent else 0.0
+        distance = found.rms_speed / self._fps
         before = self._phase
         step = min(1 / _MIN_FRAMES, distance / (_TRAVEL * self._settings["size"]))
         if self._settings.get("loop"):  # Decided a frame ahead, so that `follow` can replace it.
@@ -146,7 +136,7 @@ class Breakup:
             row = REST + 3 * (half % 2)
             for particles, domain in clouds:
                 corner = domain.corner.astype(np.float32)[:, None]
-                np.add(particles[:3], corner, out=particles[row : row + 3])
+                np.add(particles.active[:3], corner, out=particles.active[row : row + 3])
             growth = 1 + self._calm / (_GROWTH_TIME * self._model.time_scale)
             self._growths[half % 2] = min(growth, _MAX_GROWTH)
 
@@ -201,7 +191,7 @@ class Breakup:
         # Old smoke has no flame, and then no heat. Unmarked voxels are cut off, whatever they hold.
         used = max(n + 1 for n, grid in enumerate(coarse.grids.values()) if grid.values.size)
         filling = *starts, z, result[:used], marks, sums
-        parallel(kernels.resample, len(sums), *args, *filling, grain=2)
+        parallel(kernels.resample, len(sums), *args, *filling, grain=1)
         # Else the smoke would pulse with the noise, and jump with the Detail.
         if found := float(sums.sum()):
             gain = (1 + _THICKER * min(self._settings["breakup"], 1)) * (fine / upres) ** 3
@@ -214,7 +204,8 @@ class Breakup:
     def _fine_upres(self) -> int:
         """Return the Detail while there is fire, and after that the least that the billows need."""
         wanted = self._settings["upres"]
-        if self._calm < _AFTERGLOW * self._model.time_scale or not _is_spent(self._clouds()):
+        tables = (particles for particles, _ in self._clouds())
+        if self._calm < _AFTERGLOW * self._model.time_scale or not census(tables).is_spent:
             return wanted
         return math.ceil(wanted / (_COARSER * self._growths.min()))
 
@@ -239,15 +230,6 @@ class Breakup:
 
 def _slabs_worth_a_thread(values: np.ndarray) -> int:
     return _GRAIN // max(values[:1].size, 1) + 1
-
-
-def _is_spent(clouds: list[tuple[np.ndarray, Domain]]) -> bool:
-    """Return whether hardly any of the particles that have left their charges is fuel."""
-    fuel, soot = (
-        sum(np.count_nonzero(particles[STATE] == state) for particles, _ in clouds)
-        for state in (FUEL, SOOT)
-    )
-    return bool(fuel < _SPENT * (fuel + soot))
 
 
 def _cell_starts(warp: Record, guide: np.ndarray, axis: int, count: int) -> np.ndarray:
@@ -290,7 +272,7 @@ def _guide(
     guide, filled = recycler.empty("guide", 3, *shape, 4), recycler.empty("filled", *shape)
     places = (each.astype(np.float32) for each in (gas.domain.corner, origin))
     args = particles.table, particles.count, *places, np.float32(1 / spacing), guide, filled
-    ranges = min(2 * pool.threads_now(), _MAX_RANGES, 12 * particles.count // _GRAIN + 1)
+    ranges = min(2 * pool.threads_now(), _MAX_RANGES, 3 * particles.count // _GRAIN + 1)
     parallel(kernels.sum_offsets, len(filled), *args, grain=-(-len(filled) // ranges))
     blur(filled, _BULK_BLURS)
     blur(guide[:2], _BLURS, first_axis=1)

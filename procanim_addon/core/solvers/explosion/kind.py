@@ -26,7 +26,7 @@ KIND = Kind(
     needs=limits.needs,
     lead_in=laps.lead_in,
     check=limits.check,
-    revision=8,
+    revision=9,
     plain_preset="fireball",
     former_defaults=dict.fromkeys(("adaptive", "dissolve", "firelight", "solid_view"), False)
     | {"all_points": True, "shock": 0.0}

@@ -49,7 +49,7 @@ def opacities(particles: np.ndarray, count: int, life: float, domain: Domain) ->
     walls = np.array([np.zeros(3), whole.size]) - domain.corner
     walls = np.where(whole.open.T, [[-np.inf], [np.inf]], walls).astype(np.float32, order="C")
     args = particles, np.float32(life), walls, result
-    parallel(_opacities, result.size // WIDTH, *args, grain=5000)
+    parallel(_opacities, result.size // WIDTH, *args, grain=1000)
     return result
 
 
@@ -108,7 +108,7 @@ def pack(
     ids, limit = particles.view(np.uint32)[ID], np.uint32((2**32 - 1) // stride)
     chosen = np.empty(opacity.size + RUN + BIT_RUN, np.uint16)
     counts = np.zeros(-(-opacity.size // BLOCK) + 1, np.int64)
-    parallel(_choose, len(counts) - 1, ids, opacity[0], limit, chosen, counts[1:], grain=8)
+    parallel(_choose, len(counts) - 1, ids, opacity[0], limit, chosen, counts[1:], grain=2)
     starts = counts.cumsum()
     size, sums = int(starts[-1]) * columns.ROW.itemsize, np.zeros(len(starts) - 1)
     points = recycler.empty("points", size // 4 + 1).view(np.uint8)[:size].view(columns.ROW)

@@ -29,7 +29,7 @@ _MANY_THREADS = 12
 #: Without colliders a block needs no table and no call of its own.
 _SMALL_BLOCK, _NO_TABLE = 2048, np.zeros((0, 0), np.float32)
 #: The fewest particles or cells that are worth a thread.
-_GRAIN = 20_000
+_GRAIN = 8_000
 #: About so many particles are looked at for each of the threads' ranges of cells, to balance them.
 _SAMPLES = 100
 #: The most such ranges. Runs reach over several cells, and so would be gone through for many.
@@ -97,7 +97,7 @@ class ParticleExecutor:
     def _cell_ranges(self) -> list[int]:
         """Return the offsets that part the cells into ranges with about as many particles each."""
         count = self._particles.count
-        pieces = min(pool.threads_now(), _MAX_RANGES, 2 * count // _GRAIN + 1)
+        pieces = min(pool.threads_now(), _MAX_RANGES, count // _GRAIN + 1)
         stride = count // (_SAMPLES * max(pieces, 10)) + 1
         sample = np.sort(self._particles.scratch.view(np.int32)[CELL, :count:stride])
         middles = sample[np.arange(1, pieces) * len(sample) // pieces] // BIT_RUN * BIT_RUN

@@ -169,8 +169,8 @@ class ParticleFire(Part):
         twin._executor = ParticleExecutor(twins.gas, twin.particles)
         return twin
 
-    def _clouds(self) -> list[tuple[np.ndarray, Domain]]:
-        return [(each.particles.active, each._gas.domain) for each in self._everywhere(self)]
+    def _clouds(self) -> list[tuple[ParticleBuffer, Domain]]:
+        return [(each.particles, each._gas.domain) for each in self._everywhere(self)]
 
     def feeders(self, inputs: Chunk, frame: float, until: float) -> Feeders:
         return Feeders.none()

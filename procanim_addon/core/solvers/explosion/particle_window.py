@@ -17,7 +17,7 @@ from .particle_rows import DEAD, GAS_CELL, HELD, POSITION, STATE, VELOCITY
 def reach(particles: np.ndarray, count: int, seconds: float, domain: Domain) -> np.ndarray:
     """Return world points round the free particles, now and after so long at their speeds."""
     bounds = np.empty((-(-count // BLOCK), 2, 3))
-    parallel(_bounds, len(bounds), particles, count, np.float32(seconds), bounds, grain=4)
+    parallel(_bounds, len(bounds), particles, count, np.float32(seconds), bounds, grain=1)
     low, high = bounds[:, 0].min(axis=0, initial=1e30), bounds[:, 1].max(axis=0, initial=-1e30)
     return corners(domain, low, high) if (low <= high).all() else np.zeros((0, 3))
 

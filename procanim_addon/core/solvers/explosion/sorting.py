@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from ...compute.blocks import BLOCK
-from ...compute.jit import bare_kernel, parallel
+from ...compute.jit import bare_kernel, kernel, parallel
 from ...compute.lanes import WIDTH, floor, load, load_vec, store, vec, where
 from ...compute.padding import padded
 from ...compute.recycling import Recycler
@@ -36,17 +36,12 @@ def spatial_order(
     keys, (by_slab, order), blocks = table[:2], table[2:], -(-count // BLOCK)
     counts = np.zeros((blocks, _CLASSES * x + 1), np.uint32)  # The dead come last.
     args = particles, count, grid, np.float32(burnt), keys.view(np.float32), counts
-    parallel(_find_keys, blocks, *args, grain=2)
+    parallel(_find_keys, blocks, *args, grain=1)
     starts = np.cumsum(np.append(0, counts.sum(axis=0, dtype=np.int64)))
     places = (starts[:-1] + counts.cumsum(axis=0, dtype=np.int64) - counts).astype(np.uint32)
-    parallel(_into_slabs, blocks, keys[_SLAB, :count], places, by_slab, grain=2)
-
-    def sort_slabs(start: int, stop: int) -> None:
-        _sort_slabs(
-            starts[start : stop + 1], keys[_PLACE], by_slab, np.empty(y * z, np.uint32), order
-        )
-
-    parallel(sort_slabs, _CLASSES * x, grain=_CLASSES * x // max(blocks, 1) + 1)
+    parallel(_into_slabs, blocks, keys[_SLAB, :count], places, by_slab, grain=1)
+    grain = _CLASSES * x // max(4 * blocks, 1) + 1
+    parallel(_sort_slabs, _CLASSES * x, starts, keys[_PLACE], by_slab, y * z, order, grain=grain)
     return order[: starts[-2]]
 
 
@@ -87,11 +82,18 @@ def _into_slabs(
             places[block, slabs[n]] += 1
 
 
-@bare_kernel
+@kernel
 def _sort_slabs(
-    starts: np.ndarray, keys: np.ndarray, by_slab: np.ndarray, places: np.ndarray, order: np.ndarray
+    start: int,
+    stop: int,
+    starts: np.ndarray,
+    keys: np.ndarray,
+    by_slab: np.ndarray,
+    bins: int,
+    order: np.ndarray,
 ) -> None:
-    for slab in range(len(starts) - 1):
+    places = np.empty(bins, np.uint32)
+    for slab in range(start, stop):
         own, place = by_slab[starts[slab] : starts[slab + 1]], starts[slab]
         if not len(own):
             continue

@@ -31,8 +31,8 @@ from .splat_sizes import find_radii
 #: Tiles for each thread; and the most columns of voxels in a mean tile, which a cache should hold.
 _TILES, _MAX_COLUMNS = 3, 4000
 _MANY_TILES = 24
-#: Roughly, in nanoseconds: a run of particles, a voxel, and what a tile holds up the others by.
-_RUN_COST, _VOXEL_COST, _TILE_COST = 18 * RUN, 2, 12_000
+#: Roughly, in nanoseconds: a run of particles, a voxel, and what a tile adds by its margins.
+_RUN_COST, _VOXEL_COST, _TILE_COST = 18 * RUN, 2, 3000
 #: Empty voxels before and after all the splats, between which `breakup` can interpolate.
 _RIM = 1, 2
 

@@ -31,7 +31,7 @@ _RADIUS, _MIN_RADIUS, _MAX_RADIUS, _MAX_GAPS = 2.1, 1.5, 15.0, 5.0
 #: Particles are counted in bins this many nominal gaps wide.
 _BIN_GAPS = 3.0
 #: The fewest runs that are worth a thread.
-_GRAIN = 100
+_GRAIN = 30
 #: The most ranges of bins that are counted apart. Each run would be gone through for many.
 _MAX_RANGES = 32
 
@@ -85,9 +85,9 @@ def _find_bins(
 
 
 @bare_kernel
-def _count(low: int, high: int, keys: np.ndarray, ranges: np.ndarray, bins: np.ndarray) -> None:
-    """Count the particles in the bins from `low` up to `high`, but for bin 0."""
-    low = max(low, 1)
+def _count(start: int, stop: int, keys: np.ndarray, ranges: np.ndarray, bins: np.ndarray) -> None:
+    """Count the particles in some bins, but for bin 0."""
+    low, high = max(start, 1), stop
     for run in range(len(ranges)):
         if ranges[run, 0] < high and ranges[run, 1] >= low:
             for n in range(np.uint64(run * RUN), np.uint64(min((run + 1) * RUN, len(keys)))):
