@@ -1,6 +1,6 @@
 """Disabling the add-on leaves nothing of it in Blender, whatever it was doing.
 
-Blender draws nothing here: tests/window/colliders.py sees the one draw handler go.
+Blender draws nothing here: colliders.py and watching.py in tests/window see the draw handlers go.
 """
 
 import sys
