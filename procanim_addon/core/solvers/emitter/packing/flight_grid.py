@@ -93,8 +93,14 @@ def _bucket(grid: Grid, x: int, y: int, z: int) -> int:
 
 
 @routine
-def insert(grid: Grid, flight: Record, time: float) -> None:
-    """Add a flight, in the cell that it is in at a time."""
+def insert(grid: Grid, flights: np.ndarray, chosen: np.ndarray, time: float) -> None:
+    """Add some flights, each in the cell that it is in at a time."""
+    for item in range(len(chosen)):
+        _insert_one(grid, flights[np.uint32(chosen[item])], time)
+
+
+@bare_helper
+def _insert_one(grid: Grid, flight: Record, time: float) -> None:
     x, y, z = position_at(flight, grid.gravity, time)
     x, y, z = np.floor(x * grid.scale), np.floor(y * grid.scale), np.floor(z * grid.scale)
     bucket, tiles = np.uint64(_bucket(grid, int(x), int(y), int(z))), grid.tiles
@@ -105,14 +111,15 @@ def insert(grid: Grid, flight: Record, time: float) -> None:
         grid.links[tile, _NEXT], grid.links[tile, _FILLED] = before, 0
         for row in range(_TILE_ROWS):
             store(tiles, tile * _TILE_ROWS + row, 0, splat(0.0))
-    own, lane = tiles[tile * _TILE_ROWS :], np.uint32(grid.links[tile, _FILLED])
+    top, lane = tile * _TILE_ROWS, np.uint32(grid.links[tile, _FILLED])
     grid.links[tile, _FILLED] += 1
     start, falls = position_at(flight, grid.gravity, 0.0), np.float32(not flight.is_resting)
-    own[_RADIUS, lane], own[_FALLS, lane] = flight.radius, falls
+    tiles[np.uint64(top + _RADIUS), lane] = flight.radius
+    tiles[np.uint64(top + _FALLS), lane] = falls
     for axis in range(3):
         gained = falls * grid.gravity[axis] * flight.time
-        own[_POSITION + axis, lane] = start[axis]
-        own[_VELOCITY + axis, lane] = flight.velocity[axis] - gained
+        tiles[np.uint64(top + _POSITION + axis), lane] = start[axis]
+        tiles[np.uint64(top + _VELOCITY + axis), lane] = flight.velocity[axis] - gained
 
 
 @bare_helper

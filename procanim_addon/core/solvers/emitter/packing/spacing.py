@@ -186,26 +186,26 @@ def _place(flights: np.ndarray, first: int, search: _Search, may_give_up: bool) 
     # The grid allows for a move of one radius each way. Those that move less in all the frame are
     # put into it once, and the others on top of them each time that they may have moved so far.
     grid, fastest = flight_grid.new_grid(len(flights), 3 * largest, gravity), 1e-9
-    moving, count = np.empty(len(flights), np.int32), 0
+    still, moving = np.empty(first, np.int32), np.empty(len(flights), np.int32)
+    still_count = 0
     for i in range(len(flights)):
         fastest = max(fastest, speeds[i])
         if i < first and speeds[i] * search.seconds < 2 * largest:
-            flight_grid.insert(grid, flights[i], 0.5 * search.seconds)
+            still[still_count], still_count = i, still_count + 1
         else:
-            moving[count], count = i, count + 1
+            moving[i - still_count] = i
+    flight_grid.insert(grid, flights, still[:still_count], 0.5 * search.seconds)
     flight_grid.mark(grid)
     half, middle = max(largest / fastest, 0.5 * search.seconds / _MAX_GRIDS), -np.inf
     stream = randomness.stream(search.seed, search.stream)
 
     for i in range(first, len(flights)):
-        flight = flights[i]
+        flight, item = flights[i], i - still_count
         time = float(np.float64(flight.time))
         if time > middle + half:
             middle = time + min(half, 0.5 * search.seconds)
             flight_grid.go_back_to_mark(grid)
-            for other in moving[:count]:
-                if other < i:
-                    flight_grid.insert(grid, flights[other], middle)
+            flight_grid.insert(grid, flights, moving[:item], middle)
         home = position_at(flight, gravity, time)
         # Across a stream, so that none is put ahead of an older and faster grain.
         distance, state, is_flat = search.jitter * flight.radius, stream, True
@@ -220,5 +220,5 @@ def _place(flights: np.ndarray, first: int, search: _Search, may_give_up: bool) 
                 break
             is_flat &= not by_resting  # Else a pile could not rise past its source.
             distance, state = max(distance * _GROWTH, 0.7 * flight.radius), state + np.uint64(2)
-        flight_grid.insert(grid, flight, middle)
+        flight_grid.insert(grid, flights, moving[item : item + 1], middle)
     return True
