@@ -41,9 +41,12 @@ def gate(flock):
     with Gate(10).holding() as gate:
         running.start_bake(flock, resume=False)
     playhead.start()
+    assert not playhead.is_following(), "It moves the artist's playhead unasked"
+    bpy.ops.procanim.follow_bake()
     yield gate
     gate.open()
     poll_until(lambda: not running.busy() and not playhead.is_following())
+    playhead.follow(False)
 
 
 def test_the_playhead_follows_and_goes_back(scene, flock, gate):

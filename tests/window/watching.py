@@ -50,6 +50,8 @@ def scenario():
         lambda: baking.running and len(baking.runs()[0].finished_frames) > 20, 200, "It"
     )
     baking._BACKLOG = 0  # So that it cannot finish.
+    assert scene.frame_current == 1
+    bpy.ops.procanim.follow_bake()
     yield from until(lambda: scene.frame_current > 20, 30, "Following")
     assert is_colour((yield from line_at(9, "following")), "baking")
     print("ok a helper's Bake button bakes its simulation, and the playhead follows")

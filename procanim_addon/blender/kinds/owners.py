@@ -42,6 +42,4 @@ def of(obj: Object, scene: Scene) -> list[Object]:
         carriers += (
             o for o in (carrier.parent, carrier.find_armature()) if o and o not in carriers
         )
-    # A preset's props, such as a ground or a flagpole, are tied to it by their names alone.
-    named = [each for each in helpers if any(o.name.startswith(f"{each.name} ") for o in carriers)]
-    return sorted(named, key=lambda each: -len(each.name))[:1]
+    return []

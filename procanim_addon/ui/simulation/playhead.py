@@ -31,8 +31,9 @@ class _Following:
     cpu_at_move: float | None = None
 
 
-#: The button's last choice, which holds for later bakes too.
-_wanted = True
+#: The button's last choice, which holds for later bakes too. It starts off, because a change of
+#: frame undoes any edit to an animated property that has no key yet.
+_wanted = False
 _following: _Following | None = None
 
 
@@ -41,7 +42,7 @@ def is_following() -> bool:
 
 
 def start() -> None:
-    """Follow the bakes that a click has just started, unless the artist has chosen not to."""
+    """Follow the bakes that a click has just started, if the artist has chosen to."""
     if _wanted and _following is None:
         follow(True)
 
@@ -173,4 +174,4 @@ def unregister() -> None:
     global _wanted
     events.remove_handlers(_HANDLERS)
     _forget_file()
-    _wanted = True
+    _wanted = False
