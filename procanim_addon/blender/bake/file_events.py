@@ -142,15 +142,15 @@ def before_save(blend: str) -> None:
 
 def _claim_folder(blend: str) -> None:
     """Store the cache folder in the file that is being saved, if that has a use for one."""
-    location = cache_location.for_file(blend)
-    is_there = location.chosen(blend) is not None and not cache_location.problem(blend)
+    chosen = cache_location.for_file(blend).chosen(blend)
+    is_there = chosen is not None and not cache_location.problem(blend)
     if storage.named_by_objects() or (is_there and storage.local_simulations()):
         cache_location.settle(cache_location.current())
     if cache_location.is_settled():
         cache_location.store_for_saving(blend)
         if is_there:
             with contextlib.suppress(OSError):  # A bake or a copy says what is wrong with it.
-                root_record.claim(location.root(blend))
+                root_record.claim(cache_location.for_file(blend).root(blend))
     else:
         cache_location.store()
 

@@ -125,6 +125,14 @@ class TestSharing:
             reopen(shot)
         assert len(list(fast.iterdir())) == 2
 
+    def test_a_first_simulation_saved_as_a_new_version_claims_its_subfolder(
+        self, preferences, fast, shot
+    ):
+        preferences.cache_folder = str(fast)
+        flock()
+        save(shot.with_name("v2.blend"))
+        assert list(fast.glob("*/*")) == [api.cache_folder() / "folder.json"]
+
 
 class TestOtherMachines:
     def test_other_preferences_change_nothing_for_a_file_with_bakes(
