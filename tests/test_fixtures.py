@@ -27,6 +27,7 @@ from support import released_names, stored_cases
 from support.helpers import assert_plays, reopen, save, sheet, shown
 
 RELEASES = sorted(path.parent.name for path in stored_cases.FIXTURES.glob("*/shot.blend"))
+MOVED = sorted(path.parent.name for path in stored_cases.FIXTURES.glob("*/moved.blend"))
 
 
 @pytest.fixture(params=RELEASES)
@@ -68,6 +69,7 @@ def test_no_stored_name_has_gone_or_changed_its_type_or_number(scene):
 
 def test_there_is_a_release_to_open():
     assert RELEASES
+    assert MOVED
 
 
 def test_the_file_opens_whole_is_up_to_date_and_plays(project):
@@ -254,3 +256,14 @@ def test_its_film_render_and_pack(project):
     assert frames.missing() == [2, 3]
 
     assert "shot.blend" in pack_folder.earlier(project / "pack", "shot.blend").files
+
+
+@pytest.mark.parametrize("release", MOVED)
+def test_a_chosen_cache_folder_is_found_by_its_file_and_by_a_backup(scene, tmp_path, release):
+    project = shutil.copytree(stored_cases.FIXTURES / release, tmp_path / "project")
+    (bake,) = project.glob("caches/*/Flock-*")
+    for blend, root in (("backup.blend", project / "procanim_cache"), ("moved.blend", bake.parent)):
+        reopen(project / blend)
+        assert api.cache_folder() == root
+        assert (api.status("Flock").state, api.status("Flock").folder) == ("baked", bake)
+        assert_plays(bpy.data.objects["Flock"], 3)
