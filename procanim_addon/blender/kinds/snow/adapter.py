@@ -62,7 +62,7 @@ class SnowAdapter(Adapter):
         with from_metres(scene_of(obj), anchor):
             for part in () if "colliders" in given else homestead.build(obj.users_collection[0]):
                 if part.parent is None:
-                    part.name, part.location = f"{obj.name} {part.name}", part.location + anchor
+                    part.location += anchor
                 colliders.add(part, {"shape": "mesh"})
 
     def meshes(self, obj: bpy.types.Object) -> dict[bpy.types.Object, str]:
