@@ -98,7 +98,7 @@ def _exit_direction(grid: Record, is_gas: np.ndarray, own: int, gas_cell: int) -
 
 
 @bare_helper
-def _index(grid: Record, offset: int, axis: int) -> int:
+def _index(grid: Record, offset: int, axis: int) -> np.int64:
     """Return a cell's index along an axis."""
     rest = np.uint64(offset - grid.first)
     if axis:
