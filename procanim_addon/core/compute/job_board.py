@@ -172,7 +172,7 @@ class _PythonPieces:
 
     def run(self, start: int, stop: int) -> None:
         try:
-            if not self.errors:
+            if start < 0 or not self.errors:  # The end of rounds is always passed on.
                 self._function(start, stop, *self._args)
         except BaseException as error:
             self.errors.append(error)
@@ -263,5 +263,5 @@ class Board:
             raise python.errors.pop()
         if next(python.ended) != callbacks:
             # ctypes only prints what a signal's handler raises as a callback begins.
-            raise InterruptedError("A piece of parallel work was interrupted.")
+            raise RuntimeError("A piece of parallel work was interrupted.")
         return True
