@@ -79,7 +79,7 @@ def run_to_end(run: Run, progress: Reporter = ignore, notify: Notifier = ignore)
                 return run.result
             # Polling takes a core from the worker, so long work is polled less often.
             now = time.monotonic()
-            until = now + min(0.01 + (now - began) / 20, run.interval)
+            until = now + min(0.01 + (now - began) / 5, run.interval)
             while not run.ready and time.monotonic() < until:
                 time.sleep(_SLEEP_SECONDS)
     finally:
