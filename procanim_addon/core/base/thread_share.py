@@ -2,6 +2,8 @@
 
 import sys
 
-#: Blender changes it in mid-bake, as others begin and end. So read it anew for each parallel loop,
-#: and size nothing by it.
+#: What Blender last allowed. It changes at any moment, as other bakes begin and end.
+offered = sys.maxsize
+#: What the solver goes by. It takes up the offer between steps, since a step may give each thread
+#: a table of its own before it starts them.
 limit = sys.maxsize

@@ -76,9 +76,9 @@ class _Inbox:
         elif "load" in message:
             self.orders.put(message["load"])
         elif "threads" in message:
-            thread_share.limit = message["threads"]
+            thread_share.offered = message["threads"]
         elif "folder" in message:
-            self.job, thread_share.limit = _Job(**message), sys.maxsize
+            self.job, thread_share.offered = _Job(**message), sys.maxsize
             self.orders.put(self.job)
         elif self.job:
             self.job.stop.set()
@@ -184,15 +184,17 @@ def _give_back_memory() -> None:
 
 def _run(job: _Job) -> int:
     """Do a job. Return 0, or the exit code for how it failed."""
+    from ..base import thread_share
     from ..base.errors import ProcAnimError
     from ..base.files import NO_SPACE, discard, write_failure
     from ..cache.bake_folder import Bake
     from ..compute.kernel_cache import SHIPPED_NUMBA, is_shipped_numba
     from . import child_side
 
-    bake = Bake(job.folder)
+    bake, thread_share.limit = Bake(job.folder), thread_share.offered
 
     def after_step() -> None:
+        thread_share.limit = thread_share.offered
         discard(bake.compiling_flag)
         gc.enable()
 

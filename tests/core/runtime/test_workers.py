@@ -144,3 +144,22 @@ def test_an_idle_one_ends_with_a_parent_that_says_no_goodbye():
     pid = subprocess.check_output(python_command(source), cwd=ROOT, text=True).strip()
     command_line = Path("/proc", pid, "cmdline")
     wait_until(lambda: not command_line.exists() or not command_line.read_bytes())
+
+
+def test_the_share_of_threads_changes_only_between_steps(tmp_path, monkeypatch):
+    from procanim_addon.core.base import thread_share
+    from procanim_addon.core.runtime import bake_loop, worker
+
+    inbox, limits = worker._Inbox(), []
+
+    def run(bake, stop, after_step):
+        inbox.hear({"threads": 5})
+        limits.append(thread_share.limit)
+        after_step()
+        limits.append(thread_share.limit)
+
+    monkeypatch.setattr(bake_loop, "run", run)
+    for name in ("offered", "limit"):
+        monkeypatch.setattr(thread_share, name, 3)
+    assert worker._run(worker._Job(str(tmp_path), "runtime.bake_loop", "flock")) == 0
+    assert limits == [3, 5]

@@ -13,9 +13,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ...base import thread_share
 from ...base.files import is_writable
 from ...cache.bake_folder import Bake
-from ...compute.pool import threads_now
+from ...compute import pool
 from ..child import Child
 from . import compilers, flag, kernel_list, signatures
 from .claims import Backlog, Variant
@@ -80,7 +81,7 @@ class Crew:
             self._backlog.add(kernel_list.group(name))
             for child in busy:
                 child.send(name)
-        wanted = min(threads_now(), len(self._backlog)) - 1 - len(busy)
+        wanted = min(pool.THREADS, thread_share.offered, len(self._backlog)) - 1 - len(busy)
         if wanted > 0 and is_writable(Path(kernel.stats.cache_path)):
             with suppress(OSError):  # The system allows no more processes.
                 for _ in range(compilers.room_for(wanted)):
