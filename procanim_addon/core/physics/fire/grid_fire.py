@@ -239,7 +239,7 @@ class GridFire(Part):
         self._masses.restore(*tables, gas.active_box, faint, step.h, gas.max_speed)
 
     def grids(self, over: dict[str, Voxels] | None = None) -> dict[str, Voxels]:
-        """Return the volume, with the grids `over` added. Those have the settings' Detail."""
+        """Return the volume, with the grids `over` added. Those have the settings' `upres`."""
         model, rows = self.model, self._rows
         ignition = self._blast.ignition_heat if rows.charges else 0
         heats = model.edge_heat, model.core_heat

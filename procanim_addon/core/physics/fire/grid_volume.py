@@ -19,7 +19,7 @@ from .rows import SMOKE, Rows
 from .shading import MAX_VALUE, Shading, edge_fades
 from .trimming import NAMES, trimmed
 
-#: The lifetime of Detail's swirls and the speed from which they are whole, as in `flame_model`.
+#: The lifetime of the fine swirls and the speed from which they are whole, as in `flame_model`.
 _LIFETIME, _SPEED = 0.6, 0.5
 #: How wide they are and how far they displace, in cells: (across, upward). Tall ones make tongues.
 _SMOKE_SWIRLS, _FLAME_SWIRLS = ((2.5, 2.5), (1.0, 1.0)), ((3.5, 12.0), (1.2, 2.4))

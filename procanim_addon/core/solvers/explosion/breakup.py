@@ -192,7 +192,7 @@ class Breakup:
         used = max(n + 1 for n, grid in enumerate(coarse.grids.values()) if grid.values.size)
         filling = *starts, z, result[:used], marks, sums
         parallel(kernels.resample, len(sums), *args, *filling, grain=1)
-        # Else the smoke would pulse with the noise, and jump with the Detail.
+        # Else the smoke would pulse with the noise, and jump with `upres`.
         if found := float(sums.sum()):
             gain = (1 + _THICKER * min(self._settings["breakup"], 1)) * (fine / upres) ** 3
             scaling = result[0], marks[0], np.float32(gain * total / found)
@@ -202,7 +202,7 @@ class Breakup:
         return grids | {name: replace(grids[name], rounded=True) for name in ("density", "flame")}
 
     def _fine_upres(self) -> int:
-        """Return the Detail while there is fire, and after that the least that the billows need."""
+        """Return `upres` while there is fire, and after that the least that the billows need."""
         wanted = self._settings["upres"]
         tables = (particles for particles, _ in self._clouds())
         if self._calm < _AFTERGLOW * self._model.time_scale or not census(tables).is_spent:
