@@ -142,12 +142,14 @@ def test_every_example_command_parses():
         cli.parser().parse_args(shlex.split(re.sub(r"[][]", "", line), comments=True))
 
 
-#: The character's example needs captured clips, which are not shipped.
+#: The character's example needs captured clips, which are not shipped. The recipes need Blender's
+#: default scene, and test_recipes.py runs them there.
 EXAMPLES = {
     page.stem: "".join(blocks)
     for page, text in PAGES.items()
     if (blocks := re.findall(r"```python\n(.*?)```", text, flags=re.S))
     and page != DOCS / "motion.md"
+    and page.parent != DOCS / "recipes"
 }
 
 
