@@ -249,7 +249,10 @@ def test_cloth_rides_a_remeshed_ball():
     top = np.linalg.norm(offsets[0, :, :2], axis=1) < 0.15
     assert np.abs(offsets[-1, top] - offsets[10, top]).max() < 0.02
     # The ball's facets sag by 2.7 mm, and are elsewhere on each frame. It moves 39 mm in one.
-    assert np.abs(np.diff(offsets[10:, top], axis=0)).max() < 2 * 0.0027
+    # The worst single step is chaotic: 4.5 to 6.3 mm, as the cloth starts 0.1 mm further along.
+    steps = np.abs(np.diff(offsets[10:, top], axis=0))
+    assert np.sqrt(np.mean(steps**2)) < 0.0027 / 2
+    assert steps.max() < 3 * 0.0027
 
 
 def test_a_flock_stays_in_a_shrinking_container():
