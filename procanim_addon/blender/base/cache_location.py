@@ -301,5 +301,16 @@ def _write(location: Location | None, blend: str) -> None:
             scene[_PROPERTY] = text
 
 
+@contextlib.contextmanager
+def left_out() -> Iterator[None]:
+    """Take the stored location off the scenes for a while, as it has no part in how they look."""
+    texts = {scene: scene.pop(_PROPERTY) for scene in _scenes() if _PROPERTY in scene}
+    try:
+        yield
+    finally:
+        for scene, text in texts.items():
+            scene[_PROPERTY] = text
+
+
 def _scenes() -> list[bpy.types.Scene]:
     return [scene for scene in bpy.data.scenes if not scene.library]

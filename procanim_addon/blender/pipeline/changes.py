@@ -20,7 +20,7 @@ from ...core.cache.manifest import Manifest
 from ...core.pipeline.film import blend_digest
 from ...core.pipeline.film.session_state import PANEL_PREFIX
 from ..bake import storage
-from ..base import dependencies
+from ..base import cache_location, dependencies
 from ..base.overrides import override, protect_image_settings, set_format
 from ..sampling import file_digests
 from ..scene import simulation
@@ -103,6 +103,7 @@ def _contents(scene: bpy.types.Scene) -> bytes:
     with tempfile.TemporaryDirectory(dir=bpy.app.tempdir) as folder, ExitStack() as cleanup:
         for obj in simulation.all_simulations():
             override(cleanup, obj.procanim, home="")  # So that a project can be moved.
+        cleanup.enter_context(cache_location.left_out())
         path = Path(folder, "scene.blend")
         bpy.data.libraries.write(str(path), {scene}, compress=False)
         return path.read_bytes()
