@@ -81,7 +81,6 @@ def main():
         def with_flocks():
             none_yet = Path(folder, "first kernels")  # So that it has to compile.
             in_window("clicks.py", 1400, pictures, Path(folder, "clicks"), kernels=none_yet)
-            in_window("preparing.py", 1400, pictures, kernels=Path(folder, "none"), prepare=True)
             for script in ("live.py", "wedges.py", "publishing.py", "film.py", "takes.py"):
                 in_window(script, 1400, pictures)
             in_window("preferences.py", 1400, pictures)
@@ -94,10 +93,13 @@ def main():
             for kind in ("explosion", "snow", "springs", "emitter", "motion", "smoke", "crowd"):
                 started.append(pool.submit(in_window, f"{kind}.py", 2100, pictures))
             started.append(pool.submit(in_window, "particles.py", 2100, pictures))
-            for script in ("curves.py", "colliders.py"):
-                started.append(pool.submit(in_window, script, 900, pictures))
+            started.append(pool.submit(in_window, "curves.py", 900, pictures))
             for each in started:
                 each.result()
+        # These disable the extension, and Blender then takes its wheels from every other window.
+        in_window("colliders.py", 900, pictures)
+        in_window("watching.py", 1400, pictures)
+        in_window("preparing.py", 1400, pictures, kernels=Path(folder, "none"), prepare=True)
 
 
 if __name__ == "__main__":
