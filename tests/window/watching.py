@@ -32,8 +32,12 @@ def line_at(frame, name):
     return pixels.reshape(-1, image.size[0], 4)[region.y + region.height - 27, x, :3]
 
 
-def is_colour(seen, state):
-    return np.allclose(seen, cache_line.COLOURS[state][:3], atol=0.15)
+def shows(name, state):
+    """Wait for the line to have a state's colour. A timer redraws it, later on a busy machine."""
+    for _ in range(10):
+        if np.allclose((yield from line_at(9, name)), cache_line.COLOURS[state][:3], atol=0.15):
+            return
+    raise AssertionError(f"The line in {name}.png does not show '{state}'")
 
 
 def scenario():
@@ -53,7 +57,7 @@ def scenario():
     assert scene.frame_current == 1
     bpy.ops.procanim.follow_bake()
     yield from until(lambda: scene.frame_current > 20, 30, "Following")
-    assert is_colour((yield from line_at(9, "following")), "baking")
+    yield from shows("following", "baking")
     print("ok a helper's Bake button bakes its simulation, and the playhead follows")
 
     region = timeline()
@@ -69,9 +73,9 @@ def scenario():
     yield from until(lambda: not baking.running and scene.frame_current == 3, 20, "Going back")
     print("ok a click in the timeline takes the playhead")
 
-    assert is_colour((yield from line_at(9, "partly_baked")), "baked")
+    yield from shows("partly_baked", "baked")
     api.update(flock, count=10)
-    assert is_colour((yield from line_at(9, "edited")), "out of date")
+    yield from shows("edited", "out of date")
 
     bpy.ops.mesh.primitive_cube_add()
     with driver.in_view():
@@ -88,7 +92,7 @@ def scenario():
     print("ok a charge's settings stand above its explosion's")
 
     bpy.context.view_layer.objects.active = flock
-    assert is_colour((yield from line_at(9, "out_of_date")), "out of date")
+    yield from shows("out_of_date", "out of date")
     bpy.ops.preferences.addon_disable(module=driver.PACKAGE)
     assert np.ptp((yield from line_at(9, "disabled"))) < 0.05
     print("ok the timeline shows the bake's state, until the add-on is disabled")
